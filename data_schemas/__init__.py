@@ -1,0 +1,1 @@
+"""Data dictionaries of the bundled studies, as Frictionless Table Schema v2."""

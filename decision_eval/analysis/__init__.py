@@ -1,0 +1,1 @@
+"""From stored predictions to means, tests, intervals and the verdict."""

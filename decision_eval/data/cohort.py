@@ -1,0 +1,77 @@
+"""A cohort, encoded once: a row per patient (or per record, where `patients` repeats)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..columns import Column
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column of the user's table was read, for `--plan` and the report. Holds no patient's row."""
+
+    name: str
+    role: str
+    """outcome, target, predictor, baseline, auxiliary, id, time, fold-by, subgroup or left out."""
+    read_as: str
+    """The kind with its levels or range, or the reason why the column was left out."""
+    gaps: int = 0
+    missing_tokens: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: str
+    """The file's name without its folder, or "DataFrame"."""
+    rows: int
+    without_outcome: int = 0
+    columns: tuple[ColumnReading, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """What may invalidate the study, shown before anything else."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    event: str
+    """The level that counts as the event; under a cut-off, words such as "at or above 11"."""
+    cutoff: float | None = None
+    """If set, the outcome is derived from the last target."""
+    below: bool = False
+
+    def derive(self, score: Floats) -> Floats:
+        assert self.cutoff is not None
+        return np.where(np.isnan(score), np.nan, (score >= self.cutoff) != self.below)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    columns: tuple[Column, ...]
+    """Everything that imputers may see: predictors, auxiliary columns, earlier visits, targets."""
+    values: Floats
+    targets: tuple[int, ...]
+    predictors: tuple[int, ...]
+    """The decision model's columns: all but the auxiliary ones and the source of a cut-off outcome."""
+    reading: Reading
+    outcome: Outcome | None = None
+    y: Floats | None = None
+    """1 for an event, else 0. NaN only under a cut-off, where the score was never recorded."""
+    patients: Ints | None = None
+    """A patient number per row, if some patient has several rows."""
+    side_columns: tuple[Column, ...] = ()
+    side_values: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """Columns that no model sees, unless they are in `columns` too: fold-by, subgroups, mechanisms' drivers."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def lookup(self, name: str) -> tuple[Column, Floats]:
+        """A column and its values by name, side columns first."""
+        for columns, values in ((self.side_columns, self.side_values), (self.columns, self.values)):
+            for index, column in enumerate(columns):
+                if column.name == name:
+                    return column, values[:, index]
+        raise KeyError(name)

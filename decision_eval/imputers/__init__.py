@@ -1,0 +1,1 @@
+"""The imputation methods. `registry.py` lists them."""

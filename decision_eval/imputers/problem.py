@@ -1,0 +1,60 @@
+"""The contract between the chained loop and the column models."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..arrays import Floats, Keys
+from ..columns import Column
+
+
+class Model:
+    """A fitted column model."""
+
+    chosen: Mapping[str, float] = {}
+    """Hyperparameters that tuning chose, or a sampler's diagnostics."""
+    notes: tuple[str, ...] = ()
+    """Approximations and fallbacks, in fixed words: the report counts equal notes."""
+
+    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
+        """Numbers on the column's scale, shape (n,); or class scores, shape (n, classes), the largest winning.
+
+        A row's answer depends on that row, its key and `draw` alone, never on the other rows or on earlier calls.
+        """
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of `Problem.x`: (the value, or a level's 0/1 indicator, minus `centre`) / `scale`."""
+
+    column: Column
+    centre: float
+    scale: float
+
+
+@dataclass(eq=False)
+class Problem:
+    """Learn one column from the others, on the rows where it is observed.
+
+    There are at least two rows, one feature and two distinct values of `y`. Features can be constant or collinear.
+    """
+
+    x: Floats
+    y: Floats
+    """Numbers on the column's own scale, or class numbers 0 .. classes - 1, all of which occur."""
+    classes: int
+    """0 for a number."""
+    column: Column
+    features: tuple[Feature, ...]
+    seed: int
+    tuned: bool = False
+    parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The study's settings by method name. They are the learners' keyword arguments, and are never tuned."""
+    _fits: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def fit(self, name: str, learner: Callable[..., Model]) -> Any:
+        """The model of the method `name`, fitted once however many methods ask: `stack` shares its four."""
+        if name not in self._fits:
+            self._fits[name] = learner(self, **self.parameters.get(name, {}))
+        return self._fits[name]

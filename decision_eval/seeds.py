@@ -1,0 +1,38 @@
+"""Randomness that follows from labels, never from list positions or the worker."""
+
+import hashlib
+
+import numpy as np
+
+from .arrays import Floats, Keys
+
+
+def seed_for(*labels: object) -> int:
+    """A 63-bit seed. Hashed, because SeedSequence([1, 2]) equals SeedSequence([1, 2, 0])."""
+    text = "\x1f".join(map(str, labels))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+def rng_for(*labels: object) -> np.random.Generator:
+    return np.random.default_rng(seed_for(*labels))
+
+
+def mix(keys: Keys, salt: int | Keys) -> Keys:
+    """New, unrelated keys, by the SplitMix64 finaliser."""
+    z = (keys ^ np.asarray(salt, dtype=np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+def row_keys(values: Floats) -> Keys:
+    """A key per row from its cells alone, so a patient's draws do not depend on who else is in the table."""
+    # Single precision, so that a value still gives its key after a trip through a spreadsheet.
+    cells = (np.where(np.isnan(values), np.inf, values) + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)
+    places = np.arange(values.shape[1], dtype=np.uint64) << np.uint64(32)
+    return mix(cells, places).sum(axis=1, dtype=np.uint64)
+
+
+def uniform(keys: Keys, *labels: object) -> Floats:
+    """One number in [0, 1) per key."""
+    return (mix(keys, seed_for(*labels)) >> np.uint64(11)) * 2.0**-53
