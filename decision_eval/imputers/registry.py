@@ -1,0 +1,132 @@
+"""Every method, simplest first: the verdict prefers earlier rows. No learner is imported until it is used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from .base import Imputer
+    from .table import Table
+
+Need = Literal["number", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    about: str
+    code: str = "simple:mode"
+    """module:function. A learner takes a Problem; anything else takes a Table and returns an Imputer."""
+    learner: bool = False
+    family: str = "simple"
+    """Methods of one family run in one task, and share their fits."""
+    strategy: Literal["fill", "indicator", "drop", "submodels", "complete-case"] = "fill"
+    needs: tuple[Need, ...] = ()
+    uses_outcome: bool = False
+    quick: bool = True
+    holds: str = ""
+    """The patient data that stay inside the fitted imputer."""
+    estimator: Any = None
+    """A user's own imputer."""
+
+    @property
+    def fills(self) -> bool:
+        """Whether its imputed values are the method's point."""
+        return self.strategy in ("fill", "indicator")
+
+    def load(self) -> Callable[..., Any]:
+        module, function = self.code.split(":")
+        return getattr(import_module(f"{__package__}.{module}"), function)
+
+    def fit(self, table: "Table") -> "Imputer":
+        settings = table.parameters.get(self.name, {})
+        if self.estimator is not None:
+            return self.load()(table, self.estimator)
+        if not self.learner:
+            key = (self.code, *sorted(settings.items()))
+            if key not in table.shared:
+                table.shared[key] = self.load()(table, **settings)
+            return table.shared[key]
+        if settings.get("combine") == "draw":
+            from .multiple import Multiple
+
+            return Multiple(table, self.name, self.load(), draws=20, iterations=10)
+        from .chained import Chained
+
+        return Chained(table, self.name, self.load())
+
+
+def _learner(name: str, about: str, code: str, family: str = "", **more: Any) -> Method:
+    return Method(name, about, code, learner=True, family=family or name, **more)
+
+
+_ROWS = [
+    Method("drop", "Leave the variable out of the model", strategy="drop", needs=("predictor",)),
+    Method("mode", "The most common level, or the median of a number"),
+    Method("mean", "The mean", "simple:mean", needs=("number",)),
+    Method("median", "The median", "simple:median", needs=("number",)),
+    Method("locf", "The patient's last value, carried forward", "simple:locf", needs=("visits",)),
+    Method("indicator", "Mode or median, plus a missing flag in the model", strategy="indicator", needs=("predictor",)),
+    Method("expected", "Regression, giving the model class probabilities", "chained:expected", family="stack"),
+    _learner("lr", "Linear, logistic or multinomial regression", "linear:linear", "stack"),
+    _learner("knn", "Median or vote of the 10 nearest patients", "neighbours:neighbours", holds="donors"),
+    _learner("1nn", "The nearest patient's value", "neighbours:nearest", "knn", holds="donors"),
+    Method("submodels", "One model per pattern of gaps", strategy="submodels", needs=("predictor", "few targets")),
+    Method(
+        "mice",
+        "Multiple imputation by chained equations, using the outcome in training",
+        "mice:imputer",
+        family="mice",
+        uses_outcome=True,
+        holds="donors",
+    ),
+    Method(
+        "mice-no-outcome",
+        "Multiple imputation by chained equations, without the outcome",
+        "mice:imputer",
+        family="mice",
+        needs=("outcome",),
+        holds="donors",
+    ),
+    _learner("zoib", "Zero-one-inflated beta regression with matching", "zoib:zoib", needs=("bounds",), holds="donors"),
+    _learner("rf", "Random forest", "forest:forest", "stack", holds="split points and leaf values"),
+    _learner("nn", "Neural network with one hidden layer", "network:network", "stack"),
+    _learner("svm", "Support vector machine with a radial kernel", "svm:svm", "stack", holds="support vectors"),
+    _learner("xgboost", "Gradient boosting by XGBoost", "boosting:xgboost"),
+    _learner("lightgbm", "Gradient boosting by LightGBM", "boosting:lightgbm"),
+    _learner("stack", "An SVM over the predictions of lr, rf, nn and svm", "stack:stack", holds="support vectors"),
+    Method(
+        "miceforest",
+        "Multiple imputation by chained forests, using the outcome in training",
+        "external:Forests",
+        family="miceforest",
+        uses_outcome=True,
+        quick=False,
+        holds="donors",
+    ),
+    _learner(
+        "zoib-nuts",
+        "The zoib model, sampled by PyMC",
+        "zoib_nuts:zoib_nuts",
+        needs=("bounds", "pymc"),
+        quick=False,
+        holds="donors",
+    ),
+    Method("complete-case", "Fit and decide on complete rows only", strategy="complete-case", needs=("model",)),
+]
+METHODS = {method.name: method for method in _ROWS}
+
+
+def own(name: str, estimator: Any = None) -> Method:
+    """The row for a user's imputer. Without the estimator, it only describes stored results."""
+    return Method(name, "Your own imputer", "external:Own", family=name, estimator=estimator, holds="whatever it keeps")
+
+
+def describe(name: str) -> Method:
+    return METHODS.get(name) or own(name)
+
+
+def in_order(names: "list[str] | tuple[str, ...] | set[str]") -> list[str]:
+    """Registry order, then users' own methods by name."""
+    return [name for name in METHODS if name in names] + sorted(set(names) - set(METHODS))
