@@ -1,0 +1,60 @@
+"""What the compiled kernels share. After an edit here, delete `__pycache__`: numba watches a kernel's own file only."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+# Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+kernel: Any = njit(cache=True, **_OPTIONS)
+helper: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+reduction: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS | {"fastmath": {"contract", "reassoc"}})
+"""For a helper that only sums, and may do so in vector form."""
+
+f32, u32, u64 = np.float32, np.uint32, np.uint64
+
+
+def _intrinsic(signature: Any, emit: Any) -> Any:
+    return intrinsic(lambda typing, value: (signature, lambda context, builder, _, args: emit(context, builder, *args)))
+
+
+float_bits = _intrinsic(types.int32(types.float32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.int32)))
+bits_float = _intrinsic(types.float32(types.int32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.float32)))
+lowest_bit = _intrinsic(types.uint64(types.uint64), lambda c, b, v: b.cttz(v, c.get_constant(types.boolean, False)))
+
+
+@helper
+def decay(v: Any) -> Any:
+    """exp(-v) for v >= 0 in single precision, floored at exp(-40). Unlike the C library's, it vectorises."""
+    v = v if v < f32(40) else f32(40)
+    halvings = np.int32(v * f32(1.442695041) + f32(0.5))
+    r = f32(halvings) * f32(0.693359375) - v - f32(halvings) * f32(2.12194440e-4)
+    tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
+    return (f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))) * bits_float(np.int32((127 - halvings) << 23))
+
+
+@reduction
+def dot(a: Any, i: int, b: Any, j: int) -> Any:
+    """a[i] @ b[j], in single precision."""
+    total = f32(0)
+    for t in range(a.shape[1]):
+        total += a[i, t] * b[j, t]
+    return total
+
+
+@helper
+def add_multiple(a: Any, i: int, factor: Any, b: Any, j: int) -> None:
+    """a[i] += factor * b[j]."""
+    for t in range(a.shape[1]):
+        a[i, t] += factor * b[j, t]
+
+
+@helper
+def random_below(state: Any, limit: int) -> tuple[Any, int]:
+    """SplitMix64's next state, and a whole number in [0, limit) for a limit below 2**32."""
+    state += u64(0x9E3779B97F4A7C15)
+    z = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
+    return state, np.int64(((z >> u64(32)) * u64(limit)) >> u64(32))  # type: ignore[return-value]
