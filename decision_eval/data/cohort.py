@@ -9,6 +9,25 @@ from ..columns import Column
 
 
 @dataclass(frozen=True)
+class Coding:
+    """What the study, its schema and its file declare about one column, kept so that new patients are read alike."""
+
+    name: str
+    type: str = "any"
+    """any, string, category, number, integer or date."""
+    missing: tuple[str, ...] = ()
+    real: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
+    """Pairs of code and label."""
+    categories: tuple[str, ...] = ()
+    ordered: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    varies: bool = False
+    """In long data, it changes between a patient's visits, so only the first visit's value counts."""
+
+
+@dataclass(frozen=True)
 class ColumnReading:
     """How one column of the user's table was read, for `--plan` and the report. Holds no patient's row."""
 
@@ -31,6 +50,10 @@ class Reading:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     """What may invalidate the study, shown before anything else."""
+    codings: tuple[Coding, ...] = ()
+    id: str | None = None
+    """The column of patient IDs, declared or recognised."""
+    decimal: str | None = "."
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,137 @@
+"""Opens a file, or takes a DataFrame, as a Table."""
+
+import codecs
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, unknown
+from .grid import filled, from_rows, from_text
+from .spec import CohortSpec
+from .table import Table, check_size
+from .text import text_of
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_LABELLED = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+
+
+def read_table(source: str | Path | pd.DataFrame, spec: CohortSpec) -> Table:
+    """The table in a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or in a DataFrame."""
+    table = _from_frame("DataFrame", source) if isinstance(source, pd.DataFrame) else _from_file(Path(source), spec)
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows of data. Give a table with a header and a row per patient.")
+    return replace(table, decimal=spec.decimal) if spec.decimal else table
+
+
+def _from_frame(name: str, frame: pd.DataFrame) -> Table:
+    check_size(name, *frame.shape)
+    return Table(name, frame, np.arange(1, len(frame) + 1))
+
+
+def _from_file(path: Path, spec: CohortSpec) -> Table:
+    path, suffix = path.expanduser(), path.suffix.lower()
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no file {str(path)!r}. Check the name and the folder.")
+    try:
+        if spec.encoding:
+            codecs.lookup(spec.encoding)
+    except LookupError:
+        raise InputError(f"Unknown encoding {spec.encoding!r}. Give one such as utf-8, cp1252 or gb18030.") from None
+    try:
+        if suffix in _WORKBOOKS:
+            return _read_workbook(path, spec.sheet)
+        if suffix in _LABELLED:
+            return _read_labelled(path, _LABELLED[suffix], spec.encoding)
+        if suffix in (".parquet", ".pq"):
+            return _read_parquet(path)
+        return _read_text(path, spec.encoding)
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own classes for a damaged file
+        raise InputError(
+            f"Cannot read {path.name} as a {suffix or 'text'} file ({error}). Check that it is whole, readable and "
+            "not protected by a password, or save it again as CSV."
+        ) from error
+
+
+def _read_text(path: Path, encoding: str | None) -> Table:
+    from charset_normalizer import from_bytes
+
+    raw = path.read_bytes()
+    match = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16, cp1252 or GB18030'}. Name its encoding with "
+            "--encoding, or give it the suffix of its format (.xlsx, .sav, .dta, .sas7bdat, .parquet)."
+        )
+    table = from_text(path.name, str(match).lstrip("\ufeff"), "\t" if path.suffix.lower() == ".tsv" else ",")
+    if match.encoding != "utf_8":
+        return replace(table, encoding="utf-8-sig", notes=(f"The text was read as {match.encoding}.", *table.notes))
+    return replace(table, encoding="utf-8-sig" if match.bom else "utf-8")
+
+
+def _read_workbook(path: Path, sheet: str | None) -> Table:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with CalamineWorkbook.from_path(path) as book, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # about an argument that older versions lack
+
+        def rows(name: str) -> list[list[Any]]:
+            cells = book.get_sheet_by_name(name)
+            check_size(path.name, cells.height, cells.width)
+            return cells.to_python(skip_empty_area=False)
+
+        names = book.sheet_names
+        # A workbook of new patients need not name its only sheet as the study's workbook did.
+        if sheet is not None and sheet not in names:
+            raise InputError(unknown("sheet", sheet, names))
+        if sheet is None:
+            visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            tables = [name for name in visible if len(visible) == 1 or sum(len(filled(r)) > 1 for r in rows(name)) > 1]
+            if len(tables) > 1:
+                raise InputError(
+                    f"{path.name} has several sheets with data: {', '.join(map(repr, tables))}. Name one with --sheet."
+                )
+            sheet = (tables or names)[0]
+        table = from_rows(path.name, enumerate(rows(sheet), 1))
+    return replace(table, notes=(f"Read the sheet {sheet!r}.", *table.notes)) if len(names) > 1 else table
+
+
+def _read_labelled(path: Path, kind: str, encoding: str | None) -> Table:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind}")
+    options = {"encoding": encoding} if encoding and kind != "por" else {}
+    _, meta = read(str(path), metadataonly=True, **options)
+    check_size(path.name, meta.number_rows or 0, meta.number_columns)
+    frame, meta = read(str(path), **options, **({"user_missing": True} if kind == "sav" else {}))
+    labels = meta.variable_value_labels
+    if kind == "sas7bdat" and (catalog := path.with_suffix(".sas7bcat")).exists():
+        formats = pyreadstat.read_sas7bcat(str(catalog), **options)[1].value_labels
+        labels = {name: formats[used] for name, used in meta.variable_to_label.items() if used in formats}
+    single = [name for name, stored in meta.readstat_variable_types.items() if stored == "float"]
+    frame = frame.astype({name: "float32" for name in single if frame[name].dtype == float})
+    return replace(
+        _from_frame(path.name, frame),
+        labels={name: tuple((text_of(code), text) for code, text in pairs.items()) for name, pairs in labels.items()},
+        missing={
+            name: tuple(
+                text_of(v) for v in frame[name].dropna().unique() if any(r["lo"] <= v <= r["hi"] for r in spans)
+            )
+            for name, spans in meta.missing_ranges.items()
+        },
+    )
+
+
+def _read_parquet(path: Path) -> Table:
+    from pyarrow import parquet
+
+    meta = parquet.read_metadata(path)
+    check_size(path.name, meta.num_rows, meta.num_columns)
+    frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+    return _from_frame(path.name, frame.reset_index(drop=not any(frame.index.names)))

@@ -1,0 +1,75 @@
+"""Recognises the columns that are no predictors: identifiers, dates and free text."""
+
+import re
+
+import numpy as np
+
+from .cells import Cells
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?"
+_DATE = (
+    r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})|(?:19|20)\d\d-[01]\d"
+    rf"|(?:\d\d?[-. ]*)?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t]{_TIME}.*)?|{_TIME}|\d+ days?,? {_TIME}"
+)
+_PERSON = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|study"
+_PATIENT = re.compile(
+    rf"(unique)?({_PERSON})(id|identifier|no|nr|num|number|code)|p?id|mrn|nhs(no|number)|patient|subject|participant"
+    "|(患者|病人)?(编号|id)|住院号|病历号|病案号"
+)
+_COUNTERS = {"no", "nr", "num", "number", "index", "row", "rownames", "obs", "seq", "code", "key", "序号"}
+_PROSE = {"note", "notes", "comment", "comments", "remark", "remarks", "备注", "姓名"}
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+
+
+def is_date(cells: Cells) -> bool:
+    if cells.coding.type == "date" or cells.raw.dtype.kind in "Mm":
+        return len(cells.raw) > 0
+    if cells.spelled is None or cells.coding.categories or cells.is_number.all():
+        return False
+    return cells.counts[cells.text.str.lower().str.fullmatch(_DATE).to_numpy(bool)].sum() > cells.counts.sum() / 2
+
+
+def names_patients(cells: Cells) -> bool:
+    """Whether a column holds patient IDs, going by its header or by codes such as P001, P002, ..."""
+    distinct, rows = len(cells.raw), cells.counts.sum()
+    if cells.coding.categories or (cells.numbers % 1 > 0)[cells.is_number].any() or distinct < min(10, rows):
+        return False
+    if _PATIENT.fullmatch("".join(_words(cells.name))):
+        return distinct > rows / 100
+    if cells.is_number.any() or distinct < max(30, rows / 10) or is_date(cells):
+        return False
+    return cells.text.str.replace(r"\d+$", "#", regex=True).nunique() == 1
+
+
+def why_unusable(cells: Cells, numeric: bool) -> str | None:
+    """Why a column that nobody named is left out, if it is. `numeric` says whether it is meant as numbers."""
+    distinct, rows, words = len(cells.raw), int(cells.counts.sum()), _words(cells.name)
+    numbers = cells.numbers[cells.is_number]
+    whole = bool((numbers == np.rint(numbers)).all())
+    if not distinct:
+        return "empty"
+    if re.fullmatch(r"Unnamed: \d+", cells.name):
+        return "no header"
+    if cells.coding.categories:
+        return None
+    if is_date(cells) or ({"date", "dob", "datetime", "timestamp"} & set(words) and (numbers > 10_000).any()):
+        return "a date"
+    if names_patients(cells) or (words[-1] == "id" and whole and distinct > 2):
+        return "an identifier"
+    if not numeric:
+        prose = words[-1] in _PROSE and distinct > 2
+        return "free text or an identifier" if prose or (distinct >= 8 and distinct > rows / 2) else None
+    if whole and len(numbers) == distinct >= 10:
+        if ((numbers // 10_000 >= 1900) & (numbers // 10_000 < 2100) & (numbers % 10_000 <= 1231)).all():
+            return "a date"
+        # Measurements would repeat: n draws from a range r are all different with probability exp(-n^2 / 2r) at most.
+        span = np.ptp(numbers) + 1
+        if distinct == rows and (span == rows or rows**2 / (2 * span) > 15):
+            return "a row number or an identifier"
+        if words[-1] in _COUNTERS and distinct > 0.95 * rows:
+            return "an identifier"
+    return None
