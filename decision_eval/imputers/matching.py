@@ -14,7 +14,7 @@ class Donors:
         self.unit = float(np.abs(means).max()) or 1.0
         shuffled = rng_for(seed, "donors").permutation(len(means))
         means = self._rounded(means)[shuffled]
-        order = np.argsort(means)
+        order = np.argsort(means, kind="stable")  # the default orders ties differently on different processors
         self.rows, ranked = shuffled[order], means[order]
         # The window of nearest donors moves up by one at each of these midpoints.
         self.edges = (ranked[: -self.count] + ranked[self.count :]) / 2
