@@ -1,0 +1,26 @@
+"""Compare imputation methods by their effect on a clinical prediction model's decisions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from .api import compare, load, run
+    from .imputers.transformer import imputer
+    from .results import Results
+    from .study import Study
+
+__all__ = ["InputError", "Results", "RunError", "Study", "compare", "imputer", "load", "run"]
+_HOMES = {"Results": "results", "Study": "study", "imputer": "imputers.transformer"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats, Keys
+from ..arrays import Bools, Floats, Keys
 from ..columns import Column
 
 if TYPE_CHECKING:
@@ -20,11 +20,8 @@ class Completed:
     values: Floats
     shares: dict[int, Floats] = field(default_factory=dict)
     """Class probabilities (rows, levels) by column, where they stand in for the labels."""
-    clipped: dict[int, int] = field(default_factory=dict)
-    """By column, how many imputations left the declared bounds."""
-
-    def rows(self, rows: np.ndarray) -> "Completed":
-        return Completed(self.values[rows], {j: shares[rows] for j, shares in self.shares.items()})
+    clipped: dict[int, Bools] = field(default_factory=dict)
+    """By column, the rows whose imputation left the declared bounds."""
 
 
 class Imputer:

@@ -1,6 +1,7 @@
 """MICE's column model: Bayesian linear regression with type 1 predictive mean matching (van Buuren 2018, 3.4)."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -100,6 +101,10 @@ class Averaged(Imputer):
         yield Completed(pool_table(list(self.inner.fill(values, keys)), self.table.columns))
 
 
+def _column_model(matches: int, normal: bool, problem: Problem, **_: object) -> Model:
+    return Normal(problem) if normal and not problem.classes else mice(problem, matches)
+
+
 def imputer(
     table: Table,
     *,
@@ -109,8 +114,6 @@ def imputer(
     numbers: Literal["matching", "normal"] = "matching",
     pool: Literal["models", "values"] = "models",
 ) -> Imputer:
-    def learner(problem: Problem, **_: object) -> Model:
-        return Normal(problem) if numbers == "normal" and not problem.classes else mice(problem, donors)
-
+    learner = partial(_column_model, donors, numbers == "normal")
     chains = Multiple(table, "mice", learner, draws, iterations or (50 if table.tuned else 10))
     return Averaged(chains) if pool == "values" else chains

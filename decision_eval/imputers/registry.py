@@ -1,9 +1,12 @@
 """Every method, simplest first: the verdict prefers earlier rows. No learner is imported until it is used."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_type_hints
+
+from ..errors import InputError, unknown
 
 if TYPE_CHECKING:
     from .base import Imputer
@@ -23,7 +26,7 @@ class Method:
     """Methods of one family run in one task, and share their fits."""
     strategy: Literal["fill", "indicator", "drop", "submodels", "complete-case"] = "fill"
     needs: tuple[Need, ...] = ()
-    uses_outcome: bool = False
+    sees_outcome: Literal["in training", "if apparent", "never"] = "if apparent"
     quick: bool = True
     holds: str = ""
     """The patient data that stay inside the fitted imputer."""
@@ -43,11 +46,14 @@ class Method:
         settings = table.parameters.get(self.name, {})
         if self.estimator is not None:
             return self.load()(table, self.estimator)
+        key = (self.code, *sorted(settings.items()))
+        if key not in table.shared:
+            table.shared[key] = self._build(table, settings)
+        return table.shared[key]
+
+    def _build(self, table: "Table", settings: Mapping[str, Any]) -> "Imputer":
         if not self.learner:
-            key = (self.code, *sorted(settings.items()))
-            if key not in table.shared:
-                table.shared[key] = self.load()(table, **settings)
-            return table.shared[key]
+            return self.load()(table, **settings)
         if settings.get("combine") == "draw":
             from .multiple import Multiple
 
@@ -68,7 +74,13 @@ _ROWS = [
     Method("median", "The median", "simple:median", needs=("number",)),
     Method("locf", "The patient's last value, carried forward", "simple:locf", needs=("visits",)),
     Method("indicator", "Mode or median, plus a missing flag in the model", strategy="indicator", needs=("predictor",)),
-    Method("expected", "Regression, giving the model class probabilities", "chained:expected", family="stack"),
+    Method(
+        "expected",
+        "Regression, giving the model class probabilities",
+        "chained:expected",
+        family="stack",
+        sees_outcome="never",
+    ),
     _learner("lr", "Linear, logistic or multinomial regression", "linear:linear", "stack"),
     _learner("knn", "Median or vote of the 10 nearest patients", "neighbours:neighbours", holds="donors"),
     _learner("1nn", "The nearest patient's value", "neighbours:nearest", "knn", holds="donors"),
@@ -78,7 +90,7 @@ _ROWS = [
         "Multiple imputation by chained equations, using the outcome in training",
         "mice:imputer",
         family="mice",
-        uses_outcome=True,
+        sees_outcome="in training",
         holds="donors",
     ),
     Method(
@@ -87,6 +99,7 @@ _ROWS = [
         "mice:imputer",
         family="mice",
         needs=("outcome",),
+        sees_outcome="never",
         holds="donors",
     ),
     _learner("zoib", "Zero-one-inflated beta regression with matching", "zoib:zoib", needs=("bounds",), holds="donors"),
@@ -101,7 +114,7 @@ _ROWS = [
         "Multiple imputation by chained forests, using the outcome in training",
         "external:Forests",
         family="miceforest",
-        uses_outcome=True,
+        sees_outcome="in training",
         quick=False,
         holds="donors",
     ),
@@ -116,6 +129,7 @@ _ROWS = [
     Method("complete-case", "Fit and decide on complete rows only", strategy="complete-case", needs=("model",)),
 ]
 METHODS = {method.name: method for method in _ROWS}
+STACKED = ("lr", "rf", "nn", "svm")
 
 
 def own(name: str, estimator: Any = None) -> Method:
@@ -127,6 +141,31 @@ def describe(name: str) -> Method:
     return METHODS.get(name) or own(name)
 
 
-def in_order(names: "list[str] | tuple[str, ...] | set[str]") -> list[str]:
+def in_order(names: Collection[str]) -> list[str]:
     """Registry order, then users' own methods by name."""
     return [name for name in METHODS if name in names] + sorted(set(names) - set(METHODS))
+
+
+def checked_parameters(parameters: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each method's settings, checked against its function's keyword arguments."""
+    from pydantic import TypeAdapter, ValidationError
+
+    problems, checked = [], dict[str, dict[str, Any]]()
+    for name, settings in parameters.items():
+        if name not in METHODS:
+            problems.append(unknown("method in 'parameters':", name, METHODS))
+            continue
+        build = METHODS[name].load()
+        hints = get_type_hints(build.__init__ if inspect.isclass(build) else build, include_extras=True)
+        valid = [p.name for p in inspect.signature(build).parameters.values() if p.kind is p.KEYWORD_ONLY]
+        for key, value in settings.items():
+            try:
+                if key not in valid:
+                    problems.append(unknown(f"setting of {name}:", key, valid or ["(it has none)"]))
+                else:
+                    checked.setdefault(name, {})[key] = TypeAdapter(hints[key]).validate_python(value)
+            except ValidationError as error:
+                problems.append(f"Setting {name}.{key} is {value!r}. {error.errors()[0]['msg']}.")
+    if problems:
+        raise InputError(*problems)
+    return checked

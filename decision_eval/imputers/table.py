@@ -63,7 +63,8 @@ class Table:
             low, high = column.bounds or (0 if self._never_negative[j] else -np.inf, np.inf)
             if column.bounds:
                 slack = 1e-9 * (high - low) if np.isfinite(high - low) else 0.0
-                into.clipped[j] = int(((cells < low - slack) | (cells > high + slack)).sum())
+                into.clipped[j] = np.zeros(len(into.values), dtype=bool)
+                into.clipped[j][rows] = (cells < low - slack) | (cells > high + slack)
             cells = np.clip(np.rint(cells) if whole and column.kind == "count" else cells, low, high)
         into.values[rows, j] = cells
         return cells

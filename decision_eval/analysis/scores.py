@@ -1,0 +1,187 @@
+"""Every metric of one scenario, by replicate and method, with the covariance over patients of their differences."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import metrics
+from ..arrays import Bools, Floats
+from ..metrics import Estimate
+from ..records import Record, Scenario
+from .imputations import imputation_metrics
+from .stored import Stored
+
+PROBED_REPLICATES = 5
+
+
+@dataclass(eq=False)
+class Scored:
+    """One metric. Shapes are (replicates, methods), with NaN for a failed fit or an undefined value."""
+
+    values: Floats
+    reference: Floats
+    covariance: Floats
+    """Shape (methods, methods): of the mean differences from the reference, or without one, of the means."""
+    units: int
+    """The independent patients, or simulated cohorts, behind the covariance."""
+
+
+Scores = dict[tuple[str, str], Scored]
+"""By metric and target. Decision metrics belong to all targets together."""
+
+
+class _Gatherer:
+    def __init__(self, stored: Stored, replicates: int, size: int) -> None:
+        self.stored, self.shape, self.size = stored, (replicates, len(stored.case.methods)), size
+        self.values: dict[tuple[str, str], Floats] = {}
+        self.influence: dict[tuple[str, str], Floats] = {}
+        self.refit: dict[tuple[str, str], list[Floats]] = {}
+
+    def add(
+        self,
+        key: tuple[str, str],
+        r: int,
+        places: Sequence[int],
+        own: Estimate,
+        reference: Estimate | None,
+        among: Bools,
+    ) -> None:
+        """One replicate's estimates for the methods at `places`, from the patients marked in `among`."""
+        if key not in self.values:
+            self.values[key] = np.full((3, *self.shape), np.nan)
+        value, influence = own
+        self.values[key][0, r, places] = value
+        if reference is not None:
+            self.values[key][1, r, places] = reference.value
+            value, influence = value - reference.value, influence - reference.influence
+        self.values[key][2, r, places] = value
+        if influence.size and not self.stored.study.simulate:
+            if key not in self.influence:
+                self.influence[key] = np.zeros((self.shape[1], self.size), dtype=np.float32)
+            who, weight = (slice(None), 1.0) if among.all() else (np.flatnonzero(among), 1 / among.mean())
+            for place, row, defined in zip(places, influence, np.isfinite(value), strict=True):
+                if defined:
+                    self.influence[key][place][who] += row * weight
+
+    def scores(self, patients: np.ndarray | None) -> Scores:
+        scores = {}
+        for key, (values, reference, differences) in self.values.items():
+            counts = np.isfinite(differences).sum(axis=0)
+            counts = np.where(counts > 0, counts, np.nan)
+            if self.stored.study.simulate:  # each replicate has new patients
+                parts, units = np.nan_to_num(differences - np.nansum(differences, axis=0) / counts).T, len(values)
+            elif key in self.influence:
+                parts = self.influence.pop(key).astype(float) / self.size
+                if patients is not None:
+                    parts = np.array([np.bincount(patients, row) for row in parts])
+                units = parts.shape[1]
+            else:
+                parts, units = np.zeros((self.shape[1], 0)), 0
+            covariance = parts @ parts.T / np.outer(counts, counts) * (units / (units - 1) if units > 1 else np.nan)
+            if key in self.refit:
+                covariance += np.mean(self.refit[key], axis=0) / max(units, 1)
+            scores[key] = Scored(values, reference, covariance, units)
+        return scores
+
+
+def score(
+    stored: Stored,
+    scenario: Scenario,
+    risks: str = "risks",
+    names: Collection[str] = metrics.ALL,
+    rows: Bools | None = None,
+) -> Scores:
+    """`risks` can be "redrawn". `rows` restricts the decision metrics to a subgroup."""
+    cohort, replicates = stored.cohort, stored.replicates[scenario]
+    rows = np.ones(len(cohort), dtype=bool) if rows is None else rows
+    gatherer = _Gatherer(stored, len(replicates), int(rows.sum()))
+    for r, replicate in enumerate(replicates):
+        reference = stored.reference(replicate)
+        records = {m: stored.record(scenario, replicate, name) for m, name in enumerate(stored.case.methods)}
+        if cohort.y is not None and not (scenario.rate is not None and reference.error):
+            _decisions(gatherer, r, records, reference, scenario.rate is not None, risks, names, rows)
+        if "mae" in names:
+            done = {m: record.arrays for m, record in records.items() if "imputed" in record.arrays}
+            errors = imputation_metrics(stored, scenario, replicate, reference.arrays["truth"], list(done.values()))
+            for key, among, own, true in errors:
+                gatherer.add(key, r, list(done), own, true, among)
+    patients = None if cohort.patients is None else np.unique(cohort.patients[rows], return_inverse=True)[1]
+    return gatherer.scores(patients)
+
+
+def _decisions(
+    gatherer: _Gatherer,
+    r: int,
+    records: Mapping[int, Record],
+    reference: Record,
+    referenced: bool,
+    which: str,
+    names: Collection[str],
+    rows: Bools,
+) -> None:
+    stored, target = gatherer.stored, "+".join(gatherer.stored.case.targets)
+    y, folds = np.asarray(stored.cohort.y), reference.arrays["folds"]
+    known = rows & ~np.isnan(y)
+    done = {m: record for m, record in records.items() if which in record.arrays}
+    partial = [m for m in done if stored.case.method(stored.case.methods[m]).strategy == "complete-case"]
+    whole = [m for m in done if m not in partial]
+    # Complete-case analysis decides for some patients only, and faces the reference on those same patients.
+    for places, decided in [(whole, known), *(([m], known & ~np.isnan(done[m].arrays[which][0])) for m in partial)]:
+        if places is not whole and "coverage" in names:
+            coverage = Estimate(np.array([decided.sum() / max(known.sum(), 1)]), np.empty(0))
+            gatherer.add(("coverage", target), r, places, coverage, None, known)
+        if not places or not decided.any():
+            continue
+        parts = [(reference, "risks")] * referenced + [(done[m], which) for m in places]
+        risk = np.vstack([record.arrays[name] for record, name in parts])
+        treated = np.vstack([record.arrays[name] >= stored.thresholds(record, folds) for record, name in parts])
+        if not decided.all():
+            risk, treated = risk[:, decided], treated[:, decided]
+        sizes = [len(record.arrays[name]) for record, name in parts]
+        baseline = treated[0] if referenced else None
+        for name, estimate in metrics.decision_metrics(risk, treated, y[decided], stored.odds, baseline, names):
+            value, influence = (_mean_of_draws(part, sizes) for part in estimate)
+            own = Estimate(value[int(referenced) :], influence[int(referenced) :])
+            complete = Estimate(value[:1], influence[:1]) if referenced else None
+            gatherer.add((name, target), r, places, own, complete, decided[rows])
+    if r < PROBED_REPLICATES and done and stored.study.protocol == "held-out":
+        for name, covariance in _refit(stored, done, reference if referenced else None, names):
+            gatherer.refit.setdefault((name, target), []).append(covariance)
+
+
+def _refit(
+    stored: Stored, done: Mapping[int, Record], reference: Record | None, names: Collection[str]
+) -> Iterator[tuple[str, Floats]]:
+    """Per patient, the variance that refitting the model adds, by a jackknife over the folds' models.
+
+    Influence values treat the fitted models as fixed. When a target is weak, the difference between two methods is
+    mostly noise in its coefficient, and an interval from them alone can shrink to nothing.
+    """
+    records = ([reference] if reference else []) + list(done.values())
+    probes = np.array([record.arrays["probes"] for record in records])
+    folds, y = probes.shape[1], np.asarray(stored.cohort.y)[: probes.shape[2]]
+    if reference:  # where complete-case analysis does not decide, it differs from nothing
+        probes = np.where(np.isnan(probes), probes[0], probes)
+    probes, y = np.nan_to_num(probes[:, :, ~np.isnan(y)], nan=0.5), y[~np.isnan(y)]
+    if not len(y):
+        return
+    thresholds = [np.broadcast_to(stored.thresholds(record, np.arange(folds)), (1, folds)) for record in records]
+    treated = probes >= np.vstack(thresholds)[:, :, None]
+    baseline = np.tile(treated[0], (len(records), 1)) if reference else None
+    wanted = [name for name in names if not name.startswith("calibration")]
+    flat = (probes.reshape(-1, len(y)), treated.reshape(-1, len(y)))
+    for name, estimate in metrics.decision_metrics(*flat, y, stored.odds, baseline, wanted):
+        influence = estimate.influence.reshape(probes.shape)
+        influence = influence[1:] - influence[0] if reference else influence
+        moved = np.zeros((len(stored.case.methods), folds * len(y)))
+        moved[list(done)] = np.nan_to_num(influence - influence.mean(axis=1, keepdims=True)).reshape(len(done), -1)
+        # The number of decisions that flip grows with the coefficients' SD, not with their variance.
+        inflation = folds - 1 if name in metrics.SMOOTH else np.sqrt(folds - 1)
+        yield name, moved @ moved.T / moved.shape[1] * inflation
+
+
+def _mean_of_draws(rows: Floats, sizes: Sequence[int]) -> Floats:
+    if len(rows) == len(sizes):
+        return rows
+    return np.array([part.mean(axis=0) for part in np.split(rows, np.cumsum(sizes)[:-1])])

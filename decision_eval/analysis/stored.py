@@ -1,0 +1,65 @@
+"""One cohort's records, as the analysis reads them."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..case import Case
+from ..records import MASK, REFERENCE, Record, Scenario, Slot
+from ..store import Store
+
+
+class Stored:
+    def __init__(self, case: Case, store: Store, plan: Mapping[Slot, str]) -> None:
+        self.case, self.store, self.plan = case, store, plan
+        self.study, self.cohort = case.study, case.cohort
+        self.label = case.name or case.cohort.reading.source
+
+    @cached_property
+    def replicates(self) -> dict[Scenario, list[int]]:
+        """By scenario, the replicates that every method has been tried on. An interrupted run has fewer."""
+        present = self.store.keys()
+        absent = {slot[1:3] for slot, key in self.plan.items() if slot.cohort == self.case.name and key not in present}
+        return {
+            scenario: [r for r in range(self.study.replicates) if not absent & {(scenario, r), (None, r)}]
+            for scenario in self.case.scenarios
+        }
+
+    def record(self, scenario: Scenario | None, replicate: int, method: str) -> Record:
+        return self.store.record(self.plan[Slot(self.case.name, scenario, replicate, method)])
+
+    def reference(self, replicate: int) -> Record:
+        return self.record(None, replicate, REFERENCE)
+
+    def gaps(self, scenario: Scenario, replicate: int) -> np.ndarray:
+        return self.record(scenario, replicate, MASK).arrays["gaps"]
+
+    def subgroups(self) -> Iterator[tuple[str, str, Bools]]:
+        """Each subgroup column's levels with their rows. A number with many values is split into thirds."""
+        for name in self.study.subgroups:
+            column, values = self.cohort.lookup(name)
+            distinct = np.unique(values[~np.isnan(values)])
+            if column.categorical or len(distinct) <= 10:
+                groups = {column.levels[int(v)] if column.categorical else f"{v:g}": values == v for v in distinct}
+            else:
+                third = np.searchsorted(np.nanquantile(values, [1 / 3, 2 / 3]), values)
+                parts = [rows for k in range(3) if (rows := (third == k) & ~np.isnan(values)).any()]
+                groups = {f"{values[rows].min():g} to {values[rows].max():g}": rows for rows in parts}
+            groups["(not recorded)"] = np.isnan(values)
+            yield from ((name, level, rows) for level, rows in groups.items() if rows.any())
+
+    def thresholds(self, record: Record, folds: np.ndarray) -> Floats:
+        """Each risk's threshold, in a shape that broadcasts against the record's risks."""
+        if isinstance(self.study.threshold, float):
+            return np.full((1, 1), self.study.threshold, dtype=np.float32)
+        learned = record.arrays["thresholds"][:, int(self.study.threshold == "youden")]
+        return learned[:, None] if self.study.protocol == "apparent" else learned[folds][None]
+
+    @cached_property
+    def odds(self) -> float:
+        """Net benefit's price of a false alarm. Learned thresholds differ by method, so they use the event rate."""
+        threshold = self.study.threshold
+        threshold = threshold if isinstance(threshold, float) else float(np.nanmean(np.asarray(self.cohort.y)))
+        return threshold / (1 - threshold)

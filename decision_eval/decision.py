@@ -1,0 +1,106 @@
+"""The decision model: from a design matrix to risks, and from risks to a threshold."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from .arrays import Floats
+from .estimators import seeded_clone
+from .regression import fit_logistic
+
+LIGHT_PENALTY = 0.16
+"""A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
+
+
+class Logistic:
+    """Maximum likelihood, as R's glm, or ridge. Where the maximum does not exist, a light penalty, with a note."""
+
+    def __init__(
+        self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: "Logistic | None" = None
+    ) -> None:
+        """`like` is the fit to another draw of the same rows, which gives a starting point."""
+        varies = np.ptp(x, axis=0) > 1e-12
+        varies[0] = True
+        self.notes = [
+            f"{names[i]!r} did not vary in the training rows, so the model left it out."
+            for i in np.flatnonzero(~varies)
+        ]
+        self.used = np.flatnonzero(varies)
+        x = x if varies.all() else x[:, self.used]
+        start, slopes = np.zeros(len(self.used)), (self.used > 0).astype(float)
+        start[0] = logit(y.mean())
+        fit = fit_logistic(x, y, penalty=ridge * slopes, start=like.coef[self.used] if like else start)
+        if not ridge and (faulty := _at_fault(x, fit.information, fit.step, fit.converged)):
+            cause, culprits = faulty
+            blamed = ", ".join(repr(names[i]) for i in self.used[culprits] if i)
+            self.notes.append(f"{cause}: {blamed}. The model used a light ridge penalty ({LIGHT_PENALTY}).")
+            fit = fit_logistic(x, y, penalty=LIGHT_PENALTY * slopes, start=start)
+        if not fit.converged:
+            raise ValueError("the logistic model did not converge")
+        self.coef, self.information = np.zeros(len(names)), fit.information
+        self.coef[self.used] = fit.coef
+
+    def risk(self, x: Floats) -> Floats:
+        return expit(x @ self.coef)
+
+    def estimates(self) -> tuple[Floats, Floats]:
+        """Coefficients and their variances; NaN for a column that was left out."""
+        both = np.full((2, len(self.coef)), np.nan)
+        both[:, self.used] = self.coef[self.used], np.linalg.inv(self.information).diagonal()
+        return both[0], both[1]
+
+
+def _at_fault(x: Floats, information: Floats, step: Floats, converged: bool) -> tuple[str, np.ndarray] | None:
+    def weakest(gram: Floats) -> tuple[float, np.ndarray]:
+        spread = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+        values, vectors = np.linalg.eigh(gram / np.outer(spread, spread))
+        return values[0], (np.abs(vectors[:, values <= max(values[0], 1e-10)]) > 0.05).any(axis=1)
+
+    if converged and weakest(information)[0] > 1e-10:
+        return None
+    least, columns = weakest(x.T @ x)
+    if least <= 1e-10:
+        return "Predictors that duplicate each other", columns
+    return "Separation (a finding that decides the outcome)", np.abs(step) >= 0.1 * np.abs(step[1:]).max()
+
+
+class Classifier:
+    """A user's scikit-learn classifier, on the same design without its intercept."""
+
+    notes: Sequence[str] = ()
+
+    def __init__(self, x: Floats, y: Floats, estimator: Any, seed: int) -> None:
+        self.rate, self.estimator = float(y.mean()), seeded_clone(estimator, seed)
+        if x.shape[1] > 1:
+            self.estimator.fit(x[:, 1:], y.astype(int))
+
+    def risk(self, x: Floats) -> Floats:
+        return self.estimator.predict_proba(x[:, 1:])[:, 1] if x.shape[1] > 1 else np.full(len(x), self.rate)
+
+
+def rubin(estimates: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Rubin's rules over the first axis: the estimate, its total variance, and the share due to the gaps."""
+    m = len(estimates)
+    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1) if m > 1 else 0.0
+    total = variances.mean(axis=0) + between
+    return estimates.mean(axis=0), total, between / total
+
+
+def degrees_of_freedom(draws: int, share: Floats, complete: float) -> Floats:
+    """Barnard and Rubin (1999), from the share of variance due to the gaps and the complete data's freedom."""
+    observed = (complete + 1) / (complete + 3) * complete * (1 - share)
+    return 1 / (share**2 / max(draws - 1, 1) + 1 / observed)
+
+
+def youden(risk: Floats, y: Floats) -> float:
+    """The threshold with the largest sensitivity + specificity, midway between two risks; the lowest if several tie."""
+    order = np.argsort(risk)
+    ranked, events = risk[order].astype(float), np.cumsum(y[order])
+    gain = (np.arange(1, len(y) + 1) - events) * events[-1] - events * (len(y) - events[-1])
+    cuts = np.flatnonzero(ranked[1:] > ranked[:-1])
+    if not len(cuts):
+        return float(ranked[0])
+    best = cuts[gain[cuts].argmax()]
+    return float(ranked[best] + ranked[best + 1]) / 2
