@@ -17,7 +17,6 @@ from scipy.special import logit
 
 from ..arrays import Floats, Ints, Keys
 from ..columns import Column
-from ..errors import InputError
 from ..seeds import mix, seed_for, uniform
 
 DONORS = 5
@@ -76,8 +75,6 @@ class MiceForest:
     """Completes a matrix `draws` times. Every column needs at least one observed value."""
 
     def __init__(self, columns: Sequence[Column], seed: int, *, draws: int = 5, iterations: int = 3) -> None:
-        if draws < 1 or iterations < 1:
-            raise InputError(f"miceforest has draws = {draws} and iterations = {iterations}. Give at least 1 of each.")
         self.columns, self.seed, self.draws, self.iterations = tuple(columns), seed, draws, iterations
 
     def fit(self, values: Floats) -> Floats:

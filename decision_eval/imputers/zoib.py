@@ -5,16 +5,17 @@ beta distribution between the bounds. The likelihood factorises over them, so ea
 """
 
 from dataclasses import dataclass
-from typing import Literal, Protocol, get_args
+from typing import Literal, Protocol
 
 import numpy as np
+from pydantic import PositiveInt
 from scipy.linalg import block_diag
 from scipy.linalg.lapack import dposv
 from scipy.special import betaln, digamma, expit, logit, zeta
 
 from ..arrays import Bools, Floats, Keys
 from ..columns import Column
-from ..errors import InputError, unknown
+from ..errors import InputError
 from ..regression import Fit, fit_logistic, with_intercept
 from ..seeds import rng_for
 from .matching import Donors
@@ -34,8 +35,8 @@ def prior_sd(width: int) -> Floats:
 
 def to_unit(values: Floats, column: Column) -> Floats:
     """The score on [0, 1] (the paper's equation 3). A value within rounding error of a bound is at that bound."""
-    if column.bounds is None:
-        raise InputError(f"Column {column.name!r} has no bounds, which zoib needs. Give them, as in --bounds 0,100.")
+    if column.bounds is None or not np.isfinite(column.bounds).all():
+        raise InputError(f"Column {column.name!r} needs a floor and a ceiling for zoib, as in --bounds 0,100.")
     low, high = column.bounds
     unit = ((values - low) / (high - low)).round(9)
     if (outside := values[(unit < 0) | (unit > 1)]).size:
@@ -168,14 +169,7 @@ class Laplace:
 
 
 def donor_count(combine: Combine, donors: int | None, rows: int) -> int:
-    """Check the settings. The default is 11 for a median and else 5, but no more than about a third of the rows."""
-    problems = []
-    if combine not in get_args(Combine):
-        problems.append(unknown("way to combine donors", str(combine), get_args(Combine)))
-    if donors is not None and not (isinstance(donors, int | np.integer) and donors >= 1):
-        problems.append(f"donors is {donors!r}. Give a whole number of at least 1.")
-    if problems:
-        raise InputError(*problems)
+    """The default is 11 for a median and else 5, but no more than about a third of the rows."""
     # Odd, so that a median is a score that some patient gave.
     return donors or min(11 if combine == "median" else 5, rows // 6 * 2 + 1)
 
@@ -197,7 +191,7 @@ class Matched(Model):
         return given.mean(axis=1).clip(given.min(axis=1), given.max(axis=1))
 
 
-def zoib(problem: Problem, *, combine: Combine = "median", donors: int | None = None) -> Model:
+def zoib(problem: Problem, *, combine: Combine = "median", donors: PositiveInt | None = None) -> Model:
     """i-ZOIB by the Laplace approximation. With `combine="draw"`, each `draw` is one of a multiple imputation."""
     count = donor_count(combine, donors, len(problem.y))
     posterior = Laplace(problem.x, to_unit(problem.y, problem.column), problem.seed)

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt
 from scipy.special import softmax
 
 from ..arrays import Floats
@@ -188,20 +189,15 @@ def zoib_nuts(
     problem: Problem,
     *,
     combine: Combine = "median",
-    donors: int | None = None,
-    samples: int = 1000,
-    tune: int = 1000,
-    chains: int = 2,
-    target_accept: float = 0.9,
+    donors: PositiveInt | None = None,
+    samples: Annotated[int, Field(ge=4)] = 1000,
+    tune: NonNegativeInt = 1000,
+    chains: Annotated[int, Field(ge=2)] = 2,
+    target_accept: Annotated[float, Field(gt=0, lt=1)] = 0.9,
 ) -> Model:
     """i-ZOIB by the No-U-Turn sampler: `chains` chains, each of `tune` warm-up steps and `samples` kept ones."""
     if find_spec("pymc") is None:
         raise InputError("zoib-nuts needs PyMC. Install it with: pip install 'decision-eval[bayes]'")
-    if chains < 2 or samples < 4 or tune < 0 or not 0 < target_accept < 1:
-        raise InputError(
-            f"zoib-nuts has chains = {chains}, samples = {samples}, tune = {tune} and target_accept = {target_accept}. "
-            "Give at least 2 chains of 4 samples, a tune of 0 or more, and a target_accept between 0 and 1."
-        )
     count = donor_count(combine, donors, len(problem.y))
     posterior, rhat, divergences = sample(problem, samples, tune, chains, target_accept)
     model = Matched(problem, posterior, combine, count)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from decision_eval.columns import Column
-from decision_eval.errors import InputError
 from decision_eval.imputers.miceforest import MiceForest
 from decision_eval.seeds import row_keys
 
@@ -132,8 +131,3 @@ def test_tiny_and_constant_tables_are_completed(values):
     imputer = MiceForest(NUMBERS, 0, draws=1)
     assert np.isfinite(imputer.fit(np.array(values, dtype=float))).all()
     assert np.isfinite(imputer.fill(np.full((1, 3), np.nan), np.zeros(1, dtype=np.uint64))).all()
-
-
-def test_no_draws_is_bad_input():
-    with pytest.raises(InputError, match="at least 1"):
-        MiceForest(NUMBERS, 0, draws=0)

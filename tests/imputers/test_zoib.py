@@ -13,6 +13,7 @@ from benchmarks.zoib import TRUTH, problem_of, synthetic
 from decision_eval.columns import Column
 from decision_eval.data.simulate import Simulation, simulate
 from decision_eval.errors import InputError
+from decision_eval.imputers.registry import checked_parameters
 from decision_eval.imputers.zoib import Laplace, fit_beta, zoib
 from decision_eval.seeds import row_keys
 
@@ -163,14 +164,16 @@ def test_a_separated_ceiling_is_imputed_exactly():
 
 
 @pytest.mark.parametrize(
-    ("bounds", "settings", "message"),
-    [
-        (None, {}, "'score' has no bounds"),
-        ((0, 0.5), {}, "outside its bounds 0 to 0.5"),
-        ((0, 1), {"combine": "medain"}, "Did you mean 'median'"),
-        ((0, 1), {"donors": 0}, "donors is 0"),
-    ],
+    ("bounds", "message"), [(None, "'score' needs a floor"), ((0, np.inf), "a ceiling"), ((0, 0.5), "bounds 0 to 0.5")]
 )
-def test_bad_input_is_named(bounds, settings, message):
+def test_unusable_bounds_are_named(bounds, message):
     with pytest.raises(InputError, match=message):
-        zoib(replace(synthetic(30, 0), column=Column("score", "continuous", bounds=bounds)), **settings)
+        zoib(replace(synthetic(30, 0), column=Column("score", "continuous", bounds=bounds)))
+
+
+@pytest.mark.parametrize(
+    ("method", "key", "value"), [("zoib", "combine", "medain"), ("zoib", "donors", 0), ("zoib-nuts", "chains", 1)]
+)
+def test_bad_settings_are_refused_before_any_fit(method, key, value):
+    with pytest.raises(InputError, match=f"{method}.{key}"):
+        checked_parameters({method: {key: value}})

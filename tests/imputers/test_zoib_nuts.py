@@ -47,11 +47,6 @@ def test_without_pymc_it_says_how_to_install_it(monkeypatch):
         zoib_nuts(synthetic(20, 0))
 
 
-def test_one_chain_is_refused():
-    with pytest.raises(InputError, match="at least 2 chains"):
-        zoib_nuts(synthetic(20, 0), chains=1)
-
-
 @pytest.mark.slow
 def test_laplace_is_within_a_quarter_sd_of_the_sampler():
     problem = synthetic(500, 0)
