@@ -9,9 +9,12 @@ from numba.extending import intrinsic
 # Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 kernel: Any = njit(cache=True, **_OPTIONS)
-helper: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-reduction: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS | {"fastmath": {"contract", "reassoc"}})
+_INLINED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+helper: Any = njit(**_INLINED)
+reduction: Any = njit(**{**_INLINED, "fastmath": {"contract", "reassoc"}})
 """For a helper that only sums, and may do so in vector form."""
+spliced: Any = njit(inline="always", **_OPTIONS)
+"""For a helper that calls helpers. Numba optimises a callee again in every caller, so depth costs compile time."""
 
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
@@ -52,9 +55,9 @@ def add_multiple(a: Any, i: int, factor: Any, b: Any, j: int) -> None:
 
 
 @helper
-def random_below(state: Any, limit: int) -> tuple[Any, int]:
+def random_below(state: Any, limit: int) -> tuple[Any, Any]:
     """SplitMix64's next state, and a whole number in [0, limit) for a limit below 2**32."""
     state += u64(0x9E3779B97F4A7C15)
     z = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
-    return state, np.int64(((z >> u64(32)) * u64(limit)) >> u64(32))  # type: ignore[return-value]
+    return state, np.int64(((z >> u64(32)) * u64(limit)) >> u64(32))

@@ -15,11 +15,11 @@ BINNED = f"forest: a feature with over {BINS:,} distinct values was split at {BI
 def forest(
     problem: Problem, *, trees: Count | None = None, mtry: Count | None = None, leaf: Count | None = None
 ) -> Model:
-    """The trees' shares of votes, or their mean. `mtry` features compete for a split; a leaf has `leaf` rows or more."""
+    """The trees' shares of votes, or their mean. `mtry` features compete for a split; leaves have `leaf` rows or more."""
     n, d = problem.x.shape
     defaults = {
         "trees": 100,
-        "mtry": int(d**0.5) if problem.classes else -(-d // 3),
+        "mtry": int(d**0.5) if problem.classes else max(2, -(-d // 3)),
         "leaf": max(1 if problem.classes else min(5, -(-n // 10)), n // 10_000),
     }
     tries = range(1, min(d, 8) + 1)

@@ -9,6 +9,7 @@ from .sample import Sample
 
 BINS = 64 * 64
 """A node marks its occupied bins in a two-level bitmap, which lists them in order without a sort."""
+WALKERS = 8192
 NODE = np.dtype([("feature", u32), ("left", u32), ("value", f32)])
 """A split sends x <= value to the node `left` places on, and the rest to the next one. A leaf has `left` 0."""
 
@@ -43,7 +44,11 @@ def grow(
     """
     (d, m), width = bins.shape, sample.classes or 1
     slots, amounts = (y.astype(u32), np.ones(m)) if sample.classes else (np.zeros(m, u32), y)
-    data = bins, lowest, highest, slots, amounts, sample.patients
+    # A bit for each two-valued feature shows at a glance which of them no longer vary in a node.
+    two_valued = np.flatnonzero(bins.max(axis=1) <= 1)[:64]
+    flags = np.zeros(d, u64)
+    flags[two_valued] = u64(1) << np.arange(len(two_valued), dtype=u64)
+    data = bins, lowest, highest, slots, amounts, sample.patients, flags, flags[two_valued] @ bins[two_valued]
     sums = np.empty(m), np.empty(m), np.zeros((lowest.shape[1], width + 1)), np.empty(width), np.empty(width)
     lists = np.empty(m, u32), np.empty(m, u32), np.arange(d, dtype=u32), np.empty((m + 1, 3), int), np.zeros(64, u64)
     return int(_grow(nodes, roots, seeds, mtry, leaf, sample.classes > 0, *data, *sums, *lists))
@@ -117,6 +122,8 @@ def _grow(
     slots: Any,
     amounts: Any,
     patients: Any,
+    flags: Any,
+    signatures: Any,
     bag: Any,
     mass: Any,
     histogram: Any,
@@ -141,11 +148,12 @@ def _grow(
             place, start, end = pending[waiting, 0], u64(pending[waiting, 1]), u64(pending[waiting, 2])
             for k in range(len(total)):
                 total[k] = 0.0
-            size, mixed, first = 0.0, False, rows[start]
+            size, mixed, varying, first = 0.0, False, u64(0), rows[start]
             for i in range(start, end):
                 row = rows[i]
                 total[slots[row]] += mass[row]
                 size += bag[row]
+                varying |= signatures[row] ^ signatures[first]
                 mixed |= (slots[row] != slots[first]) | (amounts[row] != amounts[first])
 
             best, feature, below, above = -1.0, u32(0), u64(0), u64(0)
@@ -155,6 +163,8 @@ def _grow(
                 state, other = random_below(state, len(features) - tried)
                 candidate = features[u64(tried + other)]
                 features[u64(tried + other)], features[tried] = features[tried], candidate
+                if flags[candidate] & ~varying:
+                    continue
                 merit, low, high = _best_cut(
                     rows, start, end, bins, candidate, slots, bag, mass, total, size, leaf, histogram, left, words
                 )
@@ -189,16 +199,29 @@ def _grow(
     return used
 
 
-@kernel
 def add_votes(totals: Any, nodes: Any, roots: Any, x: Any, rows: Any, voting: bool) -> None:
     """Add each tree's vote, or value, to the `totals` of these `rows` of `x`."""
+    for start in range(0, len(rows), WALKERS):
+        some = rows[start : start + WALKERS]
+        _walk(totals, nodes, roots, x, some, voting, np.empty(len(some), u64), np.empty(len(some), u64))
+
+
+@kernel
+def _walk(totals: Any, nodes: Any, roots: Any, x: Any, rows: Any, voting: bool, places: Any, walking: Any) -> None:
+    """All rows go down a level at a time, without a branch, so that their memory reads overlap."""
     for root in roots:
         for i in range(len(rows)):
-            row, place = u64(rows[i]), root
-            while nodes[place].left:
-                node = nodes[place]
-                place += u64(node.left) + u64(x[row, node.feature] > node.value)
-            if voting:
-                totals[row, u64(nodes[place].value)] += 1
-            else:
-                totals[row, 0] += nodes[place].value
+            places[i], walking[i] = root, i
+        active = len(rows) if nodes[root].left else 0
+        while active:
+            still = 0
+            for turn in range(active):
+                walker = walking[turn]
+                node = nodes[places[walker]]
+                place = places[walker] + u64(node.left) + u64(x[u64(rows[walker]), node.feature] > node.value)
+                places[walker], walking[u64(still)] = place, walker
+                still += nodes[place].left > 0
+            active = still
+        for i in range(len(rows)):
+            value = nodes[places[i]].value
+            totals[u64(rows[i]), u64(value) if voting else u64(0)] += 1 if voting else value

@@ -86,7 +86,7 @@ def _quasi_newton(design: Floats, sample: Sample, penalty: float) -> tuple[Float
             eta[observed] -= counts
             gradient += eta @ design[rows]
         gradient[0] = -gradient[1:].sum(axis=0)
-        return loss, (gradient @ basis.T * units).ravel()
+        return float(loss), (gradient @ basis.T * units).ravel()
 
     options = {"maxiter": 1000, "gtol": 1e-3, "ftol": 1e-12}
     result = minimize(objective, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)

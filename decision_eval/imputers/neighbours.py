@@ -9,10 +9,8 @@ from .problem import Model, Problem
 from .sample import Sample, chunks
 from .tuning import Count
 
-SEARCHED = 32 * CELL
-APPROXIMATE = (
-    f"neighbours: over {SEARCHED:,} distinct rows, so each search covered the {SEARCHED:,} in the nearest cells"
-)
+SEARCHED = 16 * CELL
+APPROXIMATE = f"neighbours: over {SEARCHED:,} distinct rows, so each search covered only the nearest cells of rows"
 
 
 def neighbours(problem: Problem, *, k: Count = 10) -> Model:
@@ -25,46 +23,54 @@ def nearest(problem: Problem) -> Model:
     return neighbours(problem, k=1)
 
 
-class Neighbours(Model):
-    def __init__(self, sample: Sample, seed: int, k: int) -> None:
-        self.classes, self.seed, self.y = sample.classes, seed, sample.y[sample.patients]
-        self.k = min(k, len(self.y))
-        distinct = np.flatnonzero(np.r_[True, (sample.x[1:] != sample.x[:-1]).any(axis=1)])
-        points, starts = sample.x[distinct], (np.cumsum(sample.counts) - sample.counts)[distinct]
+class Index:
+    """Points in cells of CELL. A point stands for the `sizes` members numbered from its `starts` on."""
+
+    def __init__(self, points: Floats, starts: Ints, sizes: Ints, k: int) -> None:
         cells = -(-len(points) // CELL)
-        self.probes = min(cells, max(SEARCHED // CELL, self.k // CELL + 2))
-        order = np.arange(len(points))
-        if self.probes < cells:
-            order, self.notes = _in_cells(points, order), (APPROXIMATE,)
-        # A point stands for the patients y[start : start + size]. Those that pad the last cell are infinitely far.
-        self.starts, self.sizes = starts[order], np.diff(starts, append=len(self.y))[order]
+        self.k, probes = k, min(cells, max(SEARCHED // CELL, k // CELL + 2))
+        order = np.arange(len(points)) if probes == cells else _in_cells(points, np.arange(len(points)))
+        self.starts, self.sizes = starts[order], sizes[order]
         padded = np.full((cells * CELL, points.shape[1]), np.inf)
         padded[: len(points)] = points[order]
         self.cells = np.ascontiguousarray(padded.reshape(cells, CELL, -1).transpose(0, 2, 1))
-        self.centres = self.cells.mean(axis=2, where=np.isfinite(self.cells))
+        self.centres = None
+        if probes < cells:
+            centres = self.cells.mean(axis=2, where=np.isfinite(self.cells))
+            self.centres = Index(centres, np.arange(cells), np.ones(cells, int), probes)
 
-    def _nearest_cells(self, x: Floats) -> Ints:
-        if self.probes == len(self.cells):
-            return np.tile(np.arange(self.probes), (len(x), 1))
-        from scipy.spatial.distance import cdist
+    def nearest(self, x: Floats, states: Keys) -> Ints:
+        """Each row's `k` nearest members, among all cells or those with the nearest centres."""
+        if self.centres:
+            probes = self.centres.nearest(x, mix(states, 1))
+        else:
+            probes = np.tile(np.arange(len(self.cells)), (len(x), 1))
+        return search(x, states, probes, self.cells, self.starts, self.sizes, self.k)
 
-        return np.sort(np.argpartition(cdist(x, self.centres, "sqeuclidean"), self.probes)[:, : self.probes])
+
+class Neighbours(Model):
+    def __init__(self, sample: Sample, seed: int, k: int) -> None:
+        self.classes, self.seed, self.y, self.shares = sample.classes, seed, sample.y[sample.patients], sample.mean
+        self.k = min(k, len(self.y))
+        distinct = np.flatnonzero(np.r_[True, (sample.x[1:] != sample.x[:-1]).any(axis=1)])
+        starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
+        self.index = Index(sample.x[distinct], starts, np.diff(starts, append=len(self.y)), self.k)
+        self.notes = (APPROXIMATE,) if self.index.centres else ()
 
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
         out = np.empty((len(x), self.classes) if self.classes else len(x))
-        for rows in chunks(len(x), max(len(self.cells), self.k, self.classes)):
+        for rows in chunks(len(x), self.k + self.classes):
             states = mix(keys[rows], seed_for(self.seed, "neighbours", draw))
-            probes = self._nearest_cells(x[rows])
-            values = self.y[search(x[rows], states, probes, self.cells, self.starts, self.sizes, self.k)]
+            values = self.y[self.index.nearest(x[rows], states)]
             out[rows] = self._vote(values, states) if self.classes else np.median(values, axis=1)
         return out
 
     def _vote(self, values: Floats, states: Keys) -> Floats:
-        """The classes' shares, with a trace of noise that settles a tied vote."""
+        """The shares of the vote, with a trace added that gives a tie to the commoner class, or else to chance."""
         cells = values.astype(int) + self.classes * np.arange(len(values))[:, None]
         votes = np.bincount(cells.ravel(), minlength=len(values) * self.classes).reshape(-1, self.classes)
         noise = uniform(mix(states[:, None], np.arange(self.classes, dtype=np.uint64)), "vote")
-        return votes / self.k * (1 - 1e-9 * noise)
+        return votes / self.k + 1e-7 * (self.shares + noise / (2 * len(self.y)))
 
 
 def _in_cells(points: Floats, rows: Ints) -> Ints:

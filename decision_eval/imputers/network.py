@@ -30,7 +30,12 @@ def network(
     given = {"size": size, "decay": decay, "iterations": iterations, "activation": activation}
     # Indicators go in with a step of 1, as in nnet. Standardised, a rare level would escape the decay.
     units = np.array([feature.scale if feature.column.categorical else 1.0 for feature in problem.features])
-    defaults = {"size": 6, "decay": 1.0, "activation": "softplus" if bounded(problem) else "logistic", "units": units}
+    defaults = {
+        "size": 6,
+        "decay": 0.5 if problem.classes else 1.0,
+        "activation": "softplus" if bounded(problem) else "logistic",
+        "units": units,
+    }
     sample = Sample.of(problem.x, problem.y, problem.classes)
     return learn(Network, problem, sample, given, defaults, BOUNDED_GRID if bounded(problem) else GRID)
 
@@ -52,9 +57,9 @@ class Network(Learner):
         rows = -(-len(y) // (16 * blocks)) * 16
         table = np.zeros((inputs + 2, blocks * rows), np.float32)  # the padding has a count of zero
         table[:-3, : len(y)], table[-3], table[-2:, : len(y)] = (sample.x * units).T, 1, (y, sample.counts)
-        table = table.reshape(-1, blocks, rows)
-        x = np.ascontiguousarray(table[:-2].transpose(1, 0, 2))
-        minimise(weights, decays, x, table[-2], table[-1], size, self.classes, self.softplus, iterations)
+        x = table[:-2].reshape(inputs, blocks, rows).transpose(1, 0, 2).reshape(-1, rows)
+        goals, counts = table[-2:].reshape(2, blocks, rows)
+        minimise(weights, decays, x, goals, counts, size, self.classes, self.softplus, iterations)
 
         self.hidden = weights[:first].reshape(size, inputs) * np.append(units, 1.0)
         self.output = weights[first:].reshape(outputs, size + 1).astype(float)

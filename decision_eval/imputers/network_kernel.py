@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import add_multiple, decay, dot, f32, helper, kernel, reduction
+from .compiled import add_multiple, decay, dot, f32, helper, kernel, reduction, spliced
 
 MEMORY = 10
 # Rows of L-BFGS's work table. The remembered steps and changes of gradient come first.
@@ -29,7 +29,23 @@ def _weighted_sum(losses: Any, counts: Any, block: int) -> float:
     return total
 
 
-@helper
+@spliced
+def _combine(out: Any, row: int, work: Any, weight: int, stride: int, source: Any, first: int, count: int) -> None:
+    """out[row] = the sum of `count` rows of `source`, from `first` on, times weights that lie `stride` apart."""
+    for t in range(out.shape[1]):
+        out[row, t] = 0
+    for j in range(count):
+        add_multiple(out, row, work[TRIAL, weight + j * stride], source, first + j)
+
+
+@spliced
+def _correlate(work: Any, weight: int, errors: Any, row: int, source: Any, first: int, count: int) -> None:
+    """Add to the gradient of the weights that lead from `count` rows of `source` to the unit with errors[row]."""
+    for j in range(count):
+        work[TRIAL_GRADIENT, weight + j] += dot(errors, row, source, first + j)
+
+
+@spliced
 def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: Any) -> float:
     """The block's loss. `out` becomes its derivative."""
     rows = out.shape[1]
@@ -64,48 +80,42 @@ def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: An
 def minimise(
     weights: Any, decays: Any, x: Any, y: Any, counts: Any, size: int, classes: int, softplus: bool, iterations: int
 ) -> None:
-    """Improve `weights` in place. `x` is (blocks, inputs, rows); `y` and `counts` are (blocks, rows)."""
-    _, inputs, rows = x.shape
-    first = size * inputs
-    work, part = np.zeros((DIRECTION + 1, len(weights)), f32), np.empty((1, len(weights)), f32)
+    """Improve `weights` in place. `x` is (blocks * inputs, rows); `y` and `counts` are (blocks, rows)."""
+    rows, work = x.shape[1], np.zeros((DIRECTION + 1, len(weights)), f32)
     work[TRIAL] = weights
-    layers = [(flat[:first].reshape(size, -1), flat[first:].reshape(-1, size + 1)) for flat in (work[TRIAL], part[0])]
-    hidden, slopes, back = np.ones((3, size + 1, rows), f32)  # the last row of `hidden` feeds the output's bias
-    out, scratch = np.empty((len(layers[0][1]), rows), f32), np.empty((3, rows), f32)
-    buffers = (*layers[0], *layers[1], part, hidden, hidden[:size], slopes, back, back[:size], out, scratch)
+    hidden, slopes = np.ones((2, size + 1, rows), f32)  # the last row of `hidden` feeds the output's bias
+    buffers = hidden, slopes, np.empty((classes if classes > 2 else 1, rows), f32), np.empty((3, rows), f32)
     _minimise(work, np.zeros((2, MEMORY), f32), decays, x, y, counts, classes, softplus, iterations, buffers)
     weights[:] = work[HERE]
 
 
-@helper
+@spliced
 def _objective(
     work: Any, decays: Any, x: Any, y: Any, counts: Any, classes: int, softplus: bool, buffers: Any
 ) -> float:
     """The penalised loss at work[TRIAL]. Its gradient goes to work[TRIAL_GRADIENT]."""
-    first, second, first_part, second_part, part, hidden, units, slopes, back, units_back, out, scratch = buffers
+    hidden, slopes, out, scratch = buffers
+    size, inputs, rows, loss = len(hidden) - 1, len(x) // len(y), x.shape[1], 0.0
     for t in range(len(decays)):
         work[TRIAL_GRADIENT, t] = f32(2) * decays[t] * work[TRIAL, t]
-    loss = 0.5 * dot(work, TRIAL, work, TRIAL_GRADIENT)
-    size, rows = units.shape
-    for block in range(len(x)):
-        np.dot(first, x[block], units)
+    loss += 0.5 * dot(work, TRIAL, work, TRIAL_GRADIENT)
+    for block in range(len(y)):
         for h in range(size):
-            if softplus:
-                for t in range(rows):
-                    slopes[h, t], units[h, t] = _logistic_and_softplus(units[h, t])
-            else:
-                for t in range(rows):
-                    unit = _logistic_and_softplus(units[h, t])[0]
-                    slopes[h, t], units[h, t] = unit * (f32(1) - unit), unit
-        np.dot(second, hidden, out)
-        loss += _errors(out, y, counts, block, classes, scratch)
-        np.dot(out, hidden.T, second_part)
-        np.dot(second.T, out, back)
-        for h in range(size):
+            _combine(hidden, h, work, h * inputs, 1, x, block * inputs, inputs)
             for t in range(rows):
-                back[h, t] *= slopes[h, t]
-        np.dot(units_back, x[block].T, first_part)
-        add_multiple(work, TRIAL_GRADIENT, f32(1), part, 0)
+                logistic, integral = _logistic_and_softplus(hidden[h, t])
+                hidden[h, t] = integral if softplus else logistic
+                slopes[h, t] = logistic if softplus else logistic * (f32(1) - logistic)
+        for k in range(len(out)):
+            _combine(out, k, work, size * inputs + k * (size + 1), 1, hidden, 0, size + 1)
+        loss += _errors(out, y, counts, block, classes, scratch)
+        for k in range(len(out)):
+            _correlate(work, size * inputs + k * (size + 1), out, k, hidden, 0, size + 1)
+        for h in range(size):
+            _combine(scratch, 0, work, size * inputs + h, size + 1, out, 0, len(out))
+            for t in range(rows):
+                slopes[h, t] *= scratch[0, t]
+            _correlate(work, h * inputs, slopes, h, x, block * inputs, inputs)
     return loss
 
 

@@ -1,5 +1,6 @@
 """Stacked generalisation: an SVM learns from the out-of-fold predictions of four learners."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -15,7 +16,7 @@ from .sample import Sample, chunks
 from .svm import learn_machine, svm
 from .tuning import FOLDS, Learner, NonNegative, Positive
 
-FIRST_STAGE = {"lr": linear, "rf": forest, "nn": network, "svm": svm}
+FIRST_STAGE: dict[str, Callable[..., Model]] = {"lr": linear, "rf": forest, "nn": network, "svm": svm}
 MAX_SCORES = 5_000_000
 THINNED = f"stack: rows times classes exceed {MAX_SCORES:,}, so the second stage learned from a random subset of rows"
 

@@ -56,10 +56,8 @@ class Machine(Learner):
         y, self.centre, self.scale = sample.standard
         self.classes, self.sigma = sample.classes, sigma
         exact = len(y) <= EXACT_ROWS
-        if exact:
-            self.vectors = sample.x
-            table = radial(sample.x, self.vectors, sigma)
-        else:
+        self.vectors = sample.x
+        if not exact:
             self.notes = (APPROXIMATE,)
             table, whitening = self._nystrom(sample, seed)
 
@@ -71,12 +69,12 @@ class Machine(Learner):
             rows, goal, margin = np.arange(len(y)), y, float(epsilon)
             if self.classes:
                 first, second = self.pairs[machine]
-                rows = np.concatenate([members[first], members[second]]) if self.classes > 2 else rows
+                rows = np.concatenate([members[first], members[second]])
                 goal, margin = np.where(y[rows] == second, 1.0, -1.0), 0.0
             limit = float(cost) * sample.counts[rows]
             low, high = (-limit * (goal < 0), limit * (goal > 0)) if self.classes else (-limit, limit)
             if exact:
-                kernel = table if len(rows) == len(y) and self.classes <= 2 else table[rows].take(rows, axis=1)
+                kernel = radial(sample.x[rows], sample.x[rows], sigma)
                 self.coef[machine, rows], self.bias[machine], done = solve_exact(kernel, goal, low, high, margin)
             else:
                 weights, done = solve_linear(table, rows, goal, low, high, margin, seed_for(seed, "order"))

@@ -44,10 +44,10 @@ def solve_exact(matrix: Floats, goal: Floats, low: Floats, high: Floats, margin:
 
 
 @helper
-def _ranked(value: Any, position: int) -> int:
+def _ranked(value: Any, position: int) -> Any:
     """A whole number that sorts as `value` does and ends in `position`, because only a plain maximum vectorises."""
     bits = np.int64(float_bits(value))
-    return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | position  # type: ignore[return-value]
+    return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | position
 
 
 @kernel
@@ -57,7 +57,7 @@ def _pairwise(matrix: Any, b: Any, residual: Any, up: Any, down: Any, low: Any, 
     Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
     """
     for _ in range(MAX_STEPS):
-        best = -(2**63)
+        best: Any = -(2**63)
         for t in range(len(b)):
             best = max(best, _ranked(residual[t] + up[t], t))
         i = u64(best & 0xFFFFFFFF)
@@ -66,7 +66,7 @@ def _pairwise(matrix: Any, b: Any, residual: Any, up: Any, down: Any, low: Any, 
             gap = top - residual[t] - down[t]
             violations |= gap > f32(TOLERANCE)
             gain = gap * gap / (f32(1.000001) - matrix[i, t]) if gap > 0 else f32(0)
-            best = max(best, (np.int64(float_bits(gain)) << 32) | t)  # type: ignore[call-overload]
+            best = max(best, (np.int64(float_bits(gain)) << 32) | t)
         if not violations:
             return True
         j = u64(best & 0xFFFFFFFF)
