@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 from . import metrics
-from .analysis import tables
+from .analysis import describe, tables
 from .analysis.ledger import ledger
 from .analysis.scores import Scores, score
 from .analysis.stored import Stored
 from .analysis.verdict import Verdict, decide
 from .case import Case
+from .data.cohort import Cohort
 from .errors import InputError
 from .records import Scenario
 from .store import Store
@@ -25,11 +26,11 @@ if TYPE_CHECKING:
     from .check import Check
     from .deploy import Pipeline
 
-Source = pd.DataFrame | str | Path
+Source: TypeAlias = pd.DataFrame | str | Path
 
 
 class Results:
-    """Every table is a DataFrame whose last columns are `cohort` and `target`."""
+    """Every table is a DataFrame. Those of methods and masks end in the columns `cohort` and `target`."""
 
     def __init__(self, store: Store, estimators: Mapping[str, Any] | None = None, threshold: Any = None) -> None:
         self._store, self._estimators, meta = store, estimators or {}, store.meta()
@@ -68,19 +69,12 @@ class Results:
         return self._table(tables.replicates, self._scores, tables.REPLICATES)
 
     def spread(self) -> pd.DataFrame:
-        """Each metric's mean, SD, median and quartiles over the replicates."""
-        keys = ["mechanism", "rate", "method", "metric", "cohort", "target"]
-        values = self.replicates().groupby(keys, sort=False, dropna=False)["value"]
-        frame = values.agg(mean="mean", sd="std", median="median").assign(
-            p25=values.quantile(0.25), p75=values.quantile(0.75)
-        )
-        return frame.reset_index()[[*keys[:4], *frame.columns, *keys[4:]]]
+        """Each metric's mean, SD, median, quartiles and range over the replicates."""
+        return self._spread.copy()
 
     def tests(self) -> pd.DataFrame:
         """Wilcoxon signed-rank tests, with Benjamini-Hochberg adjustment. They describe this cohort only."""
-        if self.study.tests == "paper":
-            return tables.table((b for pair in self._scores.items() for b in tables.paper_tests(*pair)), tables.TESTS)
-        return self._table(tables.tests, self._scores, tables.TESTS)
+        return self._tests.copy()
 
     def verdict(self) -> Verdict:
         return self._verdict
@@ -116,6 +110,14 @@ class Results:
     def chosen(self) -> pd.DataFrame:
         """The hyperparameters that tuning chose, and samplers' diagnostics."""
         return self._ledger["chosen"].copy()
+
+    def describe(self) -> pd.DataFrame:
+        """Each variable in patients without and with the event, with a test; with no outcome, in everyone."""
+        return self._of_cohorts(describe.by_outcome)
+
+    def dropout(self) -> pd.DataFrame:
+        """For targets with real gaps: the logistic regression of a gap on the baseline variables."""
+        return self._of_cohorts(describe.dropout)
 
     def plot(self, name: str = "auc", cohort: str | None = None) -> "Figure":
         """A metric against the rate, or another of the report's figures by its name."""
@@ -167,6 +169,21 @@ class Results:
         return self._table(tables.summary, self._scores, tables.SUMMARY)
 
     @cached_property
+    def _spread(self) -> pd.DataFrame:
+        keys = ["mechanism", "rate", "method", "metric", "cohort", "target"]
+        values = self.replicates().groupby(keys, sort=False, dropna=False)["value"]
+        frame = values.agg(mean="mean", sd="std", median="median").assign(
+            p25=values.quantile(0.25), p75=values.quantile(0.75), min=values.min(), max=values.max()
+        )
+        return frame.reset_index()[[*keys[:4], *frame.columns, *keys[4:]]]
+
+    @cached_property
+    def _tests(self) -> pd.DataFrame:
+        if self.study.tests == "paper":
+            return tables.table((b for pair in self._scores.items() for b in tables.paper_tests(*pair)), tables.TESTS)
+        return self._table(tables.tests, self._scores, tables.TESTS)
+
+    @cached_property
     def _verdict(self) -> Verdict:
         judged = []
         for stored, scenarios in self._scores.items():
@@ -188,6 +205,11 @@ class Results:
                     scores = score(stored, scenario, names=metrics.DECISION, rows=rows)
                     blocks += [here | block for block in tables.summary(stored, scenario, scores)]
         return tables.table(blocks, ["subgroup", "level", "patients", *tables.SUMMARY])
+
+    def _of_cohorts(self, table: Callable[[Cohort], pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(
+            [table(stored.cohort).assign(cohort=stored.label) for stored in self.cohorts], ignore_index=True
+        )
 
     @staticmethod
     def _table(

@@ -1,20 +1,107 @@
 """The report as one self-contained page, and its figures as files."""
 
+import re
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from .. import metrics
+from ..analysis import curves, describe
 from ..atomic import replacing
+from ..errors import InputError, unknown
+from ..imputers import registry
+from . import canvas, plot_patients, plot_verdict, tables_cohort, tables_metrics, tables_run, words
+from .figures import by_name, of_page
+from .view import View
 
 if TYPE_CHECKING:
     from ..results import Results
 
+SIGNATURE = "decision-eval figure {}."
+"""In each file's metadata, with its name: a user's own files, and renamed copies of ours, are never removed."""
+
 
 def write_report(results: "Results", path: Path, figures: Path | None = None) -> None:
-    with replacing(path) as draft:
-        draft.write_text(results.summary().to_html(), encoding="utf-8")
+    """With `figures`, also write each figure there as SVG and PNG, and remove those of an earlier study."""
+    views = [View(results, stored) for stored in results.cohorts]
+    prefixes = {view: _prefix(k, view.name) if len(views) > 1 else "" for k, view in enumerate(views)}
+    builders = {prefixes[view] + name: build for view in views for name, build in of_page(view).items()}
+    drawings, files = {}, {}
+    with canvas.styled():
+        for name, build in ({"verdict": partial(plot_verdict.forest, views[0])} | builders).items():
+            if (drawn := build()) is not None:
+                for suffix in ("svg", "png") if figures else ("svg",):
+                    files[f"{name}.{suffix}"] = canvas.render(drawn, suffix, SIGNATURE.format(name))
+                drawings[name] = Markup(canvas.inline(files[f"{name}.svg"].decode(), name))
+    context = {"results": results, "verdict": results.verdict(), "views": views, "prefixes": prefixes}
+    page = _templates().get_template("page.html").render(context, drawings=drawings)
+    if figures:
+        _write_figures(figures, files)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
 
 
 def figure(results: "Results", name: str, cohort: str | None) -> Figure:
-    return Figure()
+    """A metric against the rate, or one of the page's figures, for a cohort (by default the first)."""
+    cohorts = {stored.label: stored for stored in results.cohorts}
+    if cohort is not None and cohort not in cohorts:
+        raise InputError(unknown("cohort", cohort, cohorts))
+    builders = by_name(View(results, results.cohorts[0] if cohort is None else cohorts[cohort]))
+    if name not in builders:
+        raise InputError(unknown("figure", name, builders))
+    with canvas.styled():
+        if (drawn := builders[name]()) is not None:
+            return drawn
+        others = ", ".join(other for other, build in builders.items() if build() is not None)
+    raise InputError(f"This study has nothing to show in figure {name!r}. Its figures are: {others or 'none'}.")
+
+
+def _prefix(place: int, name: str) -> str:
+    return "-".join([str(place + 1), *re.findall("[a-z0-9]+", name.lower()[:40]), ""])
+
+
+def _write_figures(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content)
+    for path in folder.iterdir():
+        if path.name not in files and path.suffix in (".svg", ".png") and path.is_file():
+            with path.open("rb") as file:
+                head = file.read(2000)
+            if SIGNATURE.format(path.stem).encode(errors="replace") in head:
+                path.unlink()
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        metrics=metrics,
+        words=words,
+        measures=words.MEASURES,
+        scores=tables_metrics,
+        run=tables_run,
+        people=tables_cohort,
+        describe=describe,
+        curve_methods=plot_patients.curve_methods,
+        most_replicates=curves.MOST_REPLICATES,
+    )
+    environment.filters.update(
+        series=words.series,
+        plural=words.plural,
+        rate=words.rate,
+        method=registry.describe,
+        measure=lambda name: words.MEASURES[name].label,
+    )
+    return environment

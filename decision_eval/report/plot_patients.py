@@ -1,0 +1,125 @@
+"""One scenario from close up: the risks' curves, the imputed values, and error against impact."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..analysis import curves
+from ..records import REFERENCE, Scenario
+from . import words
+from .canvas import GREY, INK, Look, dot, label_metric, look, panels, short, title
+from .view import View, within
+
+MOST_CURVES = 5
+KNOWN = "#cfd6dd"
+
+
+def curve_methods(view: View) -> list[str]:
+    """All of a few methods. Of many: the verdict's, mode, and the best and worst by Brier score."""
+    if view.focus is None:
+        return []
+    ranked = list(within(view.rows("brier"), view.focus).dropna(subset="mean").sort_values("mean")["method"])
+    wanted = ranked if len(ranked) <= MOST_CURVES else [view.pick, "mode", ranked[0], ranked[-1]]
+    return [name for name in view.case.methods if name in wanted and name in ranked]
+
+
+def risk_curves(view: View) -> Figure | None:
+    scenario, names = view.focus, curve_methods(view)
+    if scenario is None or not names:
+        return None
+    names = [REFERENCE] * (scenario.rate is not None) + names
+    looks = {name: look(name) | ({} if name == REFERENCE else {"markersize": 4}) for name in names}
+    everyone: Look = {"color": GREY, "linewidth": 0.8}
+    key = {"complete data" if name == REFERENCE else name: style for name, style in looks.items()}
+    figure, (calibration, roc, benefit) = panels(view, 3, 3, 2.15, key, between=0.75)
+    rate, chosen = float(np.nanmean(np.asarray(view.cohort.y))), view.study.threshold
+    thresholds = np.linspace(0.01, min(max(3 * rate, 1.5 * chosen if isinstance(chosen, float) else 0, 0.1), 0.9), 45)
+    for k, (name, style) in enumerate(looks.items()):
+        risk, y = curves.risks(view.stored, scenario, name)
+        calibration.plot(*curves.calibration(risk, y), **style)
+        roc.plot([0, *curves.FALSE_ALARMS], [0, *curves.roc(risk, y)], markevery=(12 + 3 * k, 18), **style)
+        benefit.plot(thresholds, curves.net_benefit(risk, y, thresholds), markevery=(2 * k, 11), **style)
+    top = min(1.08 * max(*calibration.dataLim.max, 0.01), 1.02)
+    calibration.plot([0, top], [0, top], **everyone)
+    calibration.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Share with the event")
+    roc.plot([0, 1], [0, 1], **everyone)
+    roc.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity")
+    benefit.plot(thresholds, curves.net_benefit(np.ones((1, len(y))), y, thresholds), **everyone)
+    benefit.axhline(0, **everyone)
+    benefit.text(0.01, 0.01 * rate, " treat none", size=7.5, color=GREY, va="bottom")
+    benefit.text(
+        0.5 * rate / (1 - 0.5 * rate),
+        0.47 * rate,
+        "treat all ",
+        size=7.5,
+        color=GREY,
+        ha="center",
+        va="top",
+        backgroundcolor="white",
+    )
+    benefit.set(xlim=(0, thresholds[-1]), ylim=(-0.1 * rate, 1.05 * rate), xlabel="Threshold", ylabel="Net benefit")
+    if isinstance(chosen, float):
+        benefit.axvline(chosen, color=INK, linewidth=0.6, linestyle=":")
+    for ax, text in ((calibration, "Calibration"), (roc, "ROC curve"), (benefit, "Decision curve")):
+        title(ax, text, str(scenario))
+    return figure
+
+
+def error_against_impact(view: View) -> Figure | None:
+    target, scenario = view.targets[0], view.hardest
+    if scenario is None or not view.has("decisions_changed"):
+        return None
+    metric = view.error_metric(target)
+    errors = within(view.rows(metric, target), scenario).set_index("method")["mean"].dropna()
+    if len(errors) < 2:
+        return None
+    figure, axes = panels(view, 2, 2, 2.3, {name: dot(name) for name in errors.index}, between=0.9)
+    for ax, impact in zip(axes, ("decisions_changed", "brier"), strict=True):
+        rows = within(view.rows(impact), scenario)
+        means = rows.set_index("method")["mean"]
+        for name, error in errors.items():
+            style = dot(str(name))
+            ax.plot(error, means[name], **style | {"markersize": 1.3 * style["markersize"]})
+        for reference in view.references(rows)["reference"] if impact == "brier" else ():
+            ax.axhline(reference, **look(REFERENCE) | {"linewidth": 1})
+            ax.text(
+                0.99, reference, "complete data", transform=ax.get_yaxis_transform(), ha="right", va="bottom", size=8
+            )
+        title(ax, "Do decisions change?" if impact != "brier" else "Do the risks get worse?", str(scenario))
+        label_metric(ax, "x", metric, target)
+        label_metric(ax, "y", impact)
+    return figure
+
+
+def distributions(view: View, target: str, scenario: Scenario | None) -> Figure | None:
+    """A histogram per method over the known values', stacked in a few columns."""
+    found = scenario and curves.histograms(view.stored, scenario, view.case.targets.index(target))
+    if scenario is None or not found:
+        return None
+    (edges, known, methods), levels = found, view.column(target).levels
+    real, columns = scenario.rate is None, min(len(methods), 4)
+    depth, names = math.ceil(len(methods) / columns), list(methods)
+    key: dict[str, Look] = {
+        "observed values" if real else f"true values ({scenario})": {"color": KNOWN, "linewidth": 7},
+        "observed and imputed together" if real else "imputed values": {"color": INK},
+    }
+    figure, axes = panels(view, columns, columns, 0.72 * depth, key, left=0.2, between=0.25, above=0.08)
+    full = min(max(shares.max() for shares in (known, *methods.values())), 2.2 * known.max())
+    for k, ax in enumerate(axes):
+        for row, name in enumerate(names[k::columns]):
+            base, shares, colour = -1.4 * row, methods[name], look(name)["color"]
+            ax.fill_between(edges, base, base + np.append(known, 0) / full, step="post", color=KNOWN, linewidth=0)
+            outline = base + np.concatenate([[0], np.repeat(np.minimum(shares / full, 1), 2), [0]])
+            ax.plot(np.repeat(edges, 2), outline, color=colour, linewidth=1.2)
+            ax.text(edges[0], base + 1.08, short(name, 17), weight="bold" if name == view.pick else "normal")
+            if shares.max() > full:
+                ax.text(
+                    edges[-1], base + 1.08, f"peak {words.percent(shares.max(), 0)}", ha="right", size=7.5, color=GREY
+                )
+        ax.set(yticks=[], ylim=(-1.4 * (depth - 1) - 0.05, 1.4), xlabel=short(target))
+        ax.spines["left"].set_visible(False)
+        if levels:
+            ticks = range(0, len(levels), math.ceil(len(levels) / 5))
+            ax.set_xticks(ticks, [short(levels[i], max(28 // len(ticks), 8)) for i in ticks], size=7.5)
+    return figure

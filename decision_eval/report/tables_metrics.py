@@ -1,0 +1,201 @@
+"""Tables of metrics: methods down, scenarios across."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from .. import metrics
+from ..analysis import digest
+from ..records import REFERENCE, Scenario
+from . import words
+from .table import Cell, Entry, Table
+from .view import PARTIAL, View, within
+from .words import MEASURES
+
+COMPLETE = "complete data"
+AGAINST_REFERENCE = ("decisions_changed", "events_missed")
+
+
+def _mean(view: View, row: Any) -> Cell:
+    """With its Monte Carlo error, and its number of replicates where some are lacking."""
+    notes = [f"±{view.number(row.mcse, row.metric, row.target, finer=1)}"] if words.defined(row.mcse) else []
+    notes += [f"n = {row.n}"] if 0 < row.n < view.study.replicates else []
+    text = view.number(row.mean, row.metric, row.target)
+    better = row.delta > 0 if row.metric in metrics.HEADLINE else row.delta < 0 and row.metric == "brier"
+    visibly = better and text != view.number(row.reference, row.metric, row.target)
+    return Cell(text, ", ".join(notes), "above" if visibly else "")
+
+
+def _interval(view: View, row: Any) -> str:
+    ends = [view.number(end, row.metric, row.target) for end in (row.delta_low, row.delta_high)]
+    return " to ".join(ends) if words.defined(row.delta_low) else ""
+
+
+def _difference(view: View, row: Any) -> Cell:
+    return Cell(view.number(row.delta, row.metric, row.target, signed=True), _interval(view, row))
+
+
+def _rated(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[frame["rate"].notna()]
+
+
+def reference(view: View) -> Table:
+    frame = view.frame("summary")
+    shown = frame["metric"].isin(set(metrics.DECISION) - set(AGAINST_REFERENCE)) & (frame["method"] != PARTIAL)
+    rows = view.references(frame[shown]).sort_values("n", ascending=False, kind="stable").drop_duplicates("metric")
+    rows = rows.sort_index()
+    return Table(
+        "", ((COMPLETE, "", MEASURES[r.metric].label, view.number(r.reference, r.metric)) for r in rows.itertuples())
+    )
+
+
+def means(view: View, metric: str, target: str | None = None) -> Table:
+    rows = _rated(view.rows(metric, target))
+    truth = view.references(rows).assign(method=COMPLETE, mean=lambda f: f["reference"])
+    truth = truth[truth["metric"].map(lambda name: name not in AGAINST_REFERENCE).astype(bool)]
+    entries: list[Entry] = [
+        (COMPLETE, r.mechanism, words.rate(r.rate), view.number(r.mean, metric, r.target)) for r in truth.itertuples()
+    ]
+    entries += [(r.method, r.mechanism, words.rate(r.rate), _mean(view, r)) for r in rows.itertuples()]
+    if rows["rate"].nunique() > 1:
+        averages = digest.over_rates(pd.concat([truth, rows])).items()
+        entries += [(name, m, "Average", view.number(value, metric, target or "")) for (m, name), value in averages]
+    return Table("Method", entries)
+
+
+def differences(view: View, metric: str, target: str | None = None) -> Table:
+    rows = _rated(view.rows(metric, target)).itertuples()
+    return Table("Method", ((r.method, r.mechanism, words.rate(r.rate), _difference(view, r)) for r in rows), 9)
+
+
+def real_gaps(view: View, names: Sequence[str], targets: Sequence[str | None] = (None,)) -> Table:
+    """Under as-is there is one scenario, so the metrics go across."""
+    return Table(
+        "Method",
+        (
+            (r.method, target or "", MEASURES[metric].label, _mean(view, r))
+            for target in targets
+            for metric in names
+            for r in within(view.rows(metric, target), Scenario("as-is", None)).itertuples()
+        ),
+    )
+
+
+def tests(view: View, metric: str) -> Table:
+    """Against the reference; under as-is, against the verdict's method."""
+
+    def entries() -> Iterator[Entry]:
+        frame = view.rows(metric, source="tests")
+        with_pick = frame["rate"].isna() & ((frame["method"] == view.pick) | (frame["versus"] == view.pick))
+        for r in frame[(frame["versus"] == REFERENCE) | with_pick].itertuples():
+            cell = Cell(words.p_value(r.p_adjusted), words.p_value(r.p))
+            if r.versus == REFERENCE:
+                yield r.method, r.mechanism, words.rate(r.rate), cell
+            else:
+                yield r.versus if r.method == view.pick else r.method, r.mechanism, f"against {view.pick}", cell
+
+    return Table("Method", entries())
+
+
+def paper_tests(view: View) -> Table:
+    return Table(
+        "stack against",
+        (
+            (r.versus, r.mechanism, MEASURES[r.metric].label, Cell(words.p_value(r.p_adjusted), words.p_value(r.p)))
+            for r in view.frame("tests").itertuples()
+        ),
+    )
+
+
+def redrawn(view: View, metric: str) -> Table:
+    def entries() -> Iterator[Entry]:
+        for scenario in view.on_outcome:
+            for label, source in (("as drawn", "summary"), ("redrawn", "redrawn")):
+                rows = within(view.rows(metric, source=source), scenario)
+                for value in view.references(rows)["reference"]:
+                    yield COMPLETE, str(scenario), label, view.number(value, metric)
+                yield from ((r.method, str(scenario), label, _mean(view, r)) for r in rows.itertuples())
+
+    return Table("Method", entries() if len(view.frame("redrawn")) else ())
+
+
+def complete_case(view: View) -> Table:
+    def entries() -> Iterator[Entry]:
+        frame = view.frame("summary")
+        frame = frame[(frame["method"] == PARTIAL) & frame["metric"].isin([*metrics.HEADLINE, "brier", "coverage"])]
+        for r in frame.sort_values("metric", key=lambda names: names != "coverage", kind="stable").itertuples():
+            note = f"complete data: {view.number(r.reference, r.metric)}" if words.defined(r.reference) else ""
+            yield scenario_of(r), "", MEASURES[r.metric].label, Cell(view.number(r.mean, r.metric), note)
+
+    return Table("Scenario", entries())
+
+
+def spread(view: View, metric: str, target: str) -> Table:
+    statistics = {"mean": "Mean", "sd": "SD", "median": "Median", "p25": "P25", "p75": "P75"}
+    rows = view.rows(metric, target, "spread")
+    rows = rows.sort_values("method", key=lambda names: names.map(view.case.methods.index), kind="stable")
+    return Table(
+        "Method, rate",
+        (
+            (f"{r.method}, {words.rate(r.rate)}", r.mechanism, label, view.number(getattr(r, name), metric, target))
+            for r in rows.itertuples()
+            for name, label in statistics.items()
+        ),
+        15,
+    )
+
+
+def group_bias(view: View, methods: Sequence[str | None] | None = None) -> Table:
+    rows = digest.largest_bias(view.frame("summary"))
+    rows = rows[rows["target"].isin(view.targets) & rows["method"].isin(methods or view.case.methods)]
+
+    def cell(r: Any) -> Cell:
+        truth = f"true {view.number(r.reference, r.metric, r.target)}; " if words.defined(r.reference) else ""
+        text = view.number(r.bias, r.metric, r.target, signed=r.metric != "level_shift")
+        return Cell(text.replace("%", " points") if truth else text, truth + scenario_of(r))
+
+    return Table("Method", ((r.method, r.target, MEASURES[r.metric].label, cell(r)) for r in rows.itertuples()), 6)
+
+
+def odds_ratios(view: View, most: int = 8) -> dict[str, Table]:
+    """A table for each of the targets' terms, and under "" one with them all for the real gaps."""
+    frame = view.frame("coefficients")
+    frame, tables = frame[frame["of_target"].astype(bool)], {}
+    for term in _rated(frame)["term"].unique()[:most]:
+        rows = _rated(frame[frame["term"] == term])
+        truth = view.references(rows.assign(metric="")).itertuples()
+        entries: list[Entry] = [
+            (COMPLETE, r.mechanism, words.rate(r.rate), words.odds_ratio(r.reference)) for r in truth
+        ]
+        for r in rows.itertuples():
+            bias = words.significant(r.bias, 2) if abs(r.bias) > 1e-6 or not words.defined(r.bias) else "0"
+            entries.append(
+                (r.method, r.mechanism, words.rate(r.rate), Cell(words.odds_ratio(r.odds_ratio), f"bias {bias}"))
+            )
+        tables[term] = Table("Method", entries, 9)
+    real = frame[frame["rate"].isna()].itertuples()
+    tables[""] = Table("Method", ((r.method, "", r.term, ratio_cell(r)) for r in real), 8)
+    return tables
+
+
+def ratio_cell(row: Any) -> Cell:
+    return Cell(words.odds_ratio(row.odds_ratio), f"{words.odds_ratio(row.low)} to {words.odds_ratio(row.high)}")
+
+
+def subgroups(view: View, name: str) -> Table:
+    def entries(scenario: Scenario) -> Iterator[Entry]:
+        for metric in ("sensitivity", "auc", "brier"):
+            rows = within(view.rows(metric, source="subgroups"), scenario)
+            for (level, patients), own in rows[rows["subgroup"] == name].groupby(["level", "patients"], sort=False):
+                heading = f"{level} (n = {patients:,})", MEASURES[metric].label
+                for value in view.references(own)["reference"]:
+                    yield COMPLETE, *heading, view.number(value, metric)
+                for r in own.itertuples():
+                    yield r.method, *heading, _mean(view, r) if scenario.rate is None else _difference(view, r)
+
+    return Table("Method", entries(view.focus) if view.focus else (), 9)
+
+
+def scenario_of(row: Any) -> str:
+    return str(Scenario(row.mechanism, row.rate if words.defined(row.rate) else None))
