@@ -25,7 +25,7 @@ class Logistic:
         varies[0] = True
         self.notes = [
             f"{names[i]!r} did not vary in the training rows, so the model left it out."
-            for i in np.flatnonzero(~varies)
+            for i in np.flatnonzero(~varies).tolist()
         ]
         self.used = np.flatnonzero(varies)
         x = x if varies.all() else x[:, self.used]
@@ -39,7 +39,8 @@ class Logistic:
             fit = fit_logistic(x, y, penalty=LIGHT_PENALTY * slopes, start=start)
         if not fit.converged:
             raise ValueError("the logistic model did not converge")
-        self.coef, self.information = np.zeros(len(names)), fit.information
+        self.coef: Floats = np.zeros(len(names))
+        self.information = fit.information
         self.coef[self.used] = fit.coef
 
     def risk(self, x: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from .seeds import mix, row_keys, seed_for
 if TYPE_CHECKING:
     from .results import Results
 
-Source = pd.DataFrame | str | Path | Table
+Source: TypeAlias = pd.DataFrame | str | Path | Table
 
 
 class Pipeline:

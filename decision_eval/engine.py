@@ -39,7 +39,12 @@ def execute(
             try:
                 with closing(_outputs(cases, tasks, jobs, client)) as outputs:
                     for task, records in outputs:
-                        store.add({plan[Slot(*task[:3], name)]: record for name, record in records.items()})
+                        store.add(
+                            {
+                                plan[Slot(task.cohort, task.scenario, task.replicate, name)]: record
+                                for name, record in records.items()
+                            }
+                        )
                         meter.advance(task, sum(record.seconds for record in records.values()))
                 return
             except BrokenExecutor:

@@ -41,7 +41,7 @@ def fingerprint(estimator: Any) -> str:
 
 def named(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings with a name in place of each estimator, and the estimators by name."""
-    settings, estimators, problems = dict(settings), {}, []
+    settings, estimators, problems = dict(settings), dict[str, Any](), []
     if (given := settings.get("methods")) is not None and not isinstance(given, str):
         items = list(given.items() if isinstance(given, Mapping) else given if isinstance(given, Iterable) else [given])
         classes, settings["methods"] = Counter(type(item) for item in items), []

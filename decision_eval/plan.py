@@ -143,7 +143,7 @@ def _setting_problems(study: Study, estimators: Mapping[str, Any]) -> Iterator[s
     if study.missing_at != "both" and study.protocol == "apparent":
         yield "Setting 'missing_at' needs new patients, and the apparent protocol has none. Use held-out."
     if not study.outcome and study.cutoff is None:
-        given = {"formula": study.formula, "ridge": study.ridge, "model": study.model != "logistic"}
+        given: dict[str, object] = {"formula": study.formula, "ridge": study.ridge, "model": study.model != "logistic"}
         given |= {"threshold": isinstance(study.threshold, float), "metric": study.metric in metrics.DECISION}
         given |= {"tests": study.tests == "paper", "subgroups": study.subgroups}
         yield from (f"Setting {key!r} needs a model. Give --outcome or --cutoff." for key in given if given[key])

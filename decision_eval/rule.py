@@ -118,7 +118,8 @@ class Rule:
 
     def score(self, draws: Iterable[Completed], gaps: Bools) -> Floats:
         """The mean risk over draws, each with its own model. A lone draw or a lone model serves for all."""
-        design, risks, x = self.training.design, [], np.empty(0)
+        design, risks = self.training.design, list[Floats]()
+        x: Floats = np.empty(0)
         for model, draw in zip_longest(self.models, draws):
             if draw is not None:
                 x = design.matrix(draw, x if risks else None, frozenset(self.recipe.targets))
@@ -169,7 +170,7 @@ class Rule:
         self._flagged = [j for j in self._model_targets if strategy == "indicator" and training.gaps[:, j].any()]
         names = [design.names[i] for i in self._kept]
         names += [f"{self.recipe.columns[j].name} missing" for j in self._flagged]
-        rows = ~training.gaps.any(axis=1) if strategy == "complete-case" else np.ones(len(training.gaps), dtype=bool)
+        rows = np.asarray(~training.gaps.any(axis=1)) | (strategy != "complete-case")
         x = None
         for draw in draws:
             x = design.matrix(draw, x, targets)
@@ -222,7 +223,7 @@ class Rule:
         if absent not in self._submodels:
             design, y = self.training.design, self.labels[0]
             kept = design.without(absent)
-            rows = ~self.training.gaps[:, [j for j in self._model_targets if j not in absent]].any(axis=1)
+            rows = np.asarray(~self.training.gaps[:, [j for j in self._model_targets if j not in absent]].any(axis=1))
             if min(y[rows].sum(), (1 - y[rows]).sum()) < len(kept) and not rows.all():
                 self._notes.add("A pattern had too few rows for a model of its own, so it used all, filled by mode.")
                 rows = np.ones_like(rows)

@@ -29,6 +29,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _COHORT_ARRAYS = ("values", "y", "patients", "side_values")
+_COHORT_INFO: dict[str, Any] = {f.name: f.type for f in fields(Cohort) if f.name not in _COHORT_ARRAYS}
 
 
 class Store:
@@ -95,10 +96,8 @@ class Store:
         cohorts = {}
         for name, *row in self._all("SELECT * FROM cohorts ORDER BY rowid"):
             info, arrays = _unpacked(*row)
-            typed = {
-                f.name: TypeAdapter(f.type).validate_python(info[f.name]) for f in fields(Cohort) if f.name in info
-            }
-            cohorts[name] = Cohort(**typed, **arrays)  # type: ignore[arg-type]
+            typed = {key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()}
+            cohorts[name] = Cohort(**typed, **arrays)
         return cohorts
 
     def _all(self, query: str, *values: object) -> list[Any]:
@@ -122,11 +121,7 @@ class Store:
 
 def pack(cohort: Cohort) -> tuple[str, bytes]:
     arrays = {name: getattr(cohort, name) for name in _COHORT_ARRAYS if getattr(cohort, name) is not None}
-    info = {
-        f.name: TypeAdapter(f.type).dump_python(getattr(cohort, f.name))
-        for f in fields(Cohort)
-        if f.name not in _COHORT_ARRAYS
-    }
+    info = {key: TypeAdapter(kind).dump_python(getattr(cohort, key)) for key, kind in _COHORT_INFO.items()}
     return _packed(info, arrays)
 
 

@@ -24,7 +24,7 @@ class Features:
         self.scale = np.where(spread > 1e-12 * np.abs(self.centre), spread, 1.0)
         self.described = [
             Feature(columns[j], float(centre), float(scale))
-            for j, centre, scale in zip(self.owner, self.centre, self.scale, strict=True)
+            for j, centre, scale in zip(self.owner.tolist(), self.centre, self.scale, strict=True)
         ]
 
     def _raw(self, values: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Keys
+from ..arrays import Bools, Floats, Ints, Keys
 from ..columns import Column
 from ..seeds import mix, seed_for
 from .base import Completed
@@ -27,7 +27,7 @@ class Table:
     ) -> None:
         self.columns, self.seed, self.tuned, self.parameters = tuple(columns), seed, tuned, parameters or {}
         self.values, self.notes = values.copy(), set[str]()
-        for j in np.flatnonzero(np.isnan(values).all(axis=0)):
+        for j in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
             self.values[:, j] = (columns[j].bounds or (0,))[0]
             self.notes.add(f"{columns[j].name!r} was empty in the training rows, so it was filled with a constant.")
         self.keys = mix(np.arange(len(values), dtype=np.uint64), seed)
@@ -49,8 +49,8 @@ class Table:
         return Features(self.columns, self.values)
 
     @cached_property
-    def _never_negative(self) -> list[bool]:
-        return (~(self.values < 0).any(axis=0)).tolist()
+    def _never_negative(self) -> Bools:
+        return np.asarray(~(self.values < 0).any(axis=0))
 
     def settle(self, into: Completed, rows: Ints, j: int, cells: Floats, whole: bool = True) -> Floats:
         """Write imputations as valid values: within the bounds, whole for a count, and not negative if none was."""
