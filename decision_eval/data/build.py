@@ -13,10 +13,10 @@ from ..seeds import rng_for
 from .cautions import notes_for, warnings_for
 from .cells import Cells
 from .cohort import Cohort, ColumnReading, Outcome, Reading
-from .kinds import holds_numbers, infer, levels_of, suspected_codes
+from .kinds import holds_numbers, infer, labelled_gaps, levels_of, suspected_codes
 from .outcome import cutoff_outcome, recorded_outcome
 from .recognise import names_patients, why_unusable
-from .source import Source
+from .source import Source, stripped
 from .spec import CohortSpec
 from .table import MAX_LEVELS, Problems, Table, listed, rows_text
 from .text import folded
@@ -27,7 +27,7 @@ Encoded = tuple[Column, Floats]
 
 def build_cohort(table: Table, spec: CohortSpec, drivers: Sequence[str] = ()) -> Cohort:
     """The cohort that `spec` describes. `drivers` are the columns that the study's mechanisms depend on."""
-    return _Builder(table, spec, drivers).cohort()
+    return _Builder(table, stripped(spec), drivers).cohort()
 
 
 def _named_roles(spec: CohortSpec) -> list[tuple[str, str]]:
@@ -93,9 +93,8 @@ class _Builder:
 
     def cohort(self) -> Cohort:
         spec = self.spec
-        unique = [name for name in self.table.headers if self.table.headers.count(name) == 1]
         try:
-            self.source.check_edges(unique if spec.predictors is None else list(self.roles))
+            self.source.check_edges(self.table.distinct_headers if spec.predictors is None else list(self.roles))
         except InputError as error:
             raise InputError(*self.problems, *error.problems) from None
         outcome, y = self._rows_with_outcome()
@@ -115,8 +114,9 @@ class _Builder:
         self.problems.stop()
 
         patients = self._patients()
-        keys = [values for _, values in used] + ([] if y is None else [y])
-        keys += [values for _, values in side] + ([] if patients is None else [patients])
+        # Sorted by content, so that the file's order cannot matter, then shuffled, so that no order is left.
+        content = [*(values for _, values in used), y, patients, *(values for _, values in side)]
+        keys = [key for key in content if key is not None]
         order = np.lexsort(keys[::-1])[rng_for("rows").permutation(len(keys[0]))]
         inputs = used[:-1] if spec.cutoff is not None else used
         cohort = Cohort(
@@ -203,6 +203,8 @@ class _Builder:
         encoded = [(replace(column, name=cells.name), cells.encoded(column)) for cells in group]
         for cells, (_, values) in zip(group, encoded, strict=True):
             self.read_as.setdefault(cells.name, _described(column, values))
+            if not (column.categorical or self.spec.decimal or self.table.separator in (";", "\t", "|")):
+                self.warnings += _decimal_commas(cells)
             if column.categorical and (others := sorted(set(cells.names) - set(column.levels))):
                 self.notes.append(
                     f"In column {cells.name!r}, {listed(map(repr, others))} joined a level spelled alike."
@@ -213,7 +215,7 @@ class _Builder:
 
     def _check_codes(self, cells: Cells) -> list[str]:
         suspect = suspected_codes(cells)
-        repeated = suspect & (cells.counts > 1)
+        repeated = suspect & ((cells.counts > 1) | labelled_gaps(cells))
         if not repeated.any():
             self.warnings += cells.refuse(suspect, ", which may be a code for a gap. It was read as a real value.")
             return []
@@ -232,6 +234,8 @@ class _Builder:
                     if self.visits.changes(values).any():
                         self.varying.add(name)
                         self.notes.append(f"Column {name!r} changes between visits; the first visit's value is used.")
+                    elif np.isnan(self.visits.wide(values)[:, 0]).all():
+                        self.warnings.append(f"Column {name!r} is recorded only after the first visit, yet is used.")
                     values = self.visits.per_patient(values, name in self.varying)
                     _require_values(name, values)
                 self.gaps.setdefault(name, int(np.isnan(values).sum()))
@@ -244,7 +248,7 @@ class _Builder:
         earlier, names = self._with_role("baseline"), self._with_role("target")
         for group in [earlier + names] if earlier else [[name] for name in names]:
             with self.problems:
-                score = bool(spec.bounds) or (spec.cutoff is not None and spec.target[-1:] == (group[-1],))
+                score = bool(spec.bounds) or (spec.cutoff is not None and names[-1:] == group[-1:])
                 encoded, first_target = self._encode(group, score), len(earlier)
                 if self.visits and not earlier:
                     [(column, values)], first_target = encoded, 1
@@ -286,13 +290,12 @@ class _Builder:
     def _patients(self) -> Ints | None:
         """A patient number per row, if an ID is on several rows."""
         if self.id is None:
-            headers = self.table.headers
-            spare = [name for name in headers if name not in self.roles and headers.count(name) == 1]
+            spare = [name for name in self.table.distinct_headers if name not in self.roles]
             found = [cells for name in spare if names_patients(cells := self.source[name])]
             if not found:
                 return None
             self.id = max(found, key=lambda cells: cells.counts.sum() - len(cells.raw)).name
-            self.read_as[self.id] = "an identifier"
+            self.source.identify(self.id)
         numbers = patient_numbers(self.source[self.id])
         numbers = np.where(numbers < 0, len(numbers) + np.arange(len(numbers)), numbers)
         count = len(pd.unique(numbers))
@@ -325,6 +328,15 @@ class _Builder:
             id=self.id,
             decimal=self.table.decimal,
         )
+
+
+def _decimal_commas(cells: Cells) -> list[str]:
+    """Where commas are not the usual decimal mark, "1,2" may be a list of two codes."""
+    if cells.spelled is None:
+        return []
+    commas = cells.spelled.str.fullmatch(r"[0-9]+,[0-9]{1,2}").to_numpy(bool)
+    found = f"Column {cells.name!r} was read with decimal commas. If they separate codes, make it text in a schema."
+    return [found] if commas.any() else []
 
 
 def _require_values(name: str, values: Floats) -> None:

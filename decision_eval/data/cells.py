@@ -17,7 +17,7 @@ from .cohort import Coding
 from .table import listed, rows_text
 from .text import TEXT, folded, parse_numbers, text_of, texts, tidy
 
-_GAPS = ("na", "n/a", "nan", "#n/a", "<na>", "nat", ".")
+_GAPS = r"((?i:n/?a|nan|#n/a|<na>)|\.|NaT|NULL)"  # "null" in small letters is also a genotype
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +117,10 @@ class Cells:
                 raise InputError(*problems)
             return self.per_row(places.astype(float))
         low, high, words = self.coding.minimum, self.coding.maximum, ~self.is_number
-        outside = self.is_number & ~pd.Series(self.numbers).between(
-            -np.inf if low is None else low, np.inf if high is None else high
-        ).to_numpy(bool)
+        outside = (self.numbers < (-np.inf if low is None else low)) | (
+            self.numbers > (np.inf if high is None else high)
+        )
+        outside &= self.is_number
         limits = " to ".join("any" if limit is None else text_of(limit) for limit in (low, high))
         problems = [
             *self.refuse(
@@ -145,10 +146,10 @@ class Cells:
         """Each value's position among the levels, or -1. An exact spelling comes before one in another case."""
         exact = {level: place for place, level in enumerate(levels)}
         loose = {folded(level): place for level, place in exact.items()}
-        places = [
-            exact.get(name, loose.get(folded(name), loose.get(folded(text), loose.get(folded(plain), -1))))
-            for name, text, plain in zip(self.names, self.text, self.plain, strict=True)
-        ]
+        places = []
+        for name, label, text, plain in zip(self.names, self.labels, self.text, self.plain, strict=True):
+            matches = (exact.get(label or text), exact.get(name), *(loose.get(folded(s)) for s in (name, text, plain)))
+            places.append(next((place for place in matches if place is not None), -1))
         return np.array(places, dtype=int)
 
 
@@ -177,15 +178,18 @@ def read_cells(
         stored_as_text = isinstance(raw.dtype, pd.StringDtype)
         spelled = tidy(pd.Series(raw, dtype=TEXT) if stored_as_text else texts(raw))
         native = doubtful if stored_as_text else np.array([_is_number(cell) for cell in raw], dtype=bool)
-        numbers, doubtful = _numbers(spelled.mask(native, ""), decimal, stated, alone)
+        numbers, doubtful = _numbers(spelled.mask(native, "") if native.any() else spelled, decimal, stated, alone)
         numbers[native] = raw[native].to_numpy().astype(float) if native.any() else ()
-        # "null" in small letters is also a genotype.
-        gaps = (spelled.str.lower().isin(_GAPS) | (spelled == "NULL")).to_numpy(bool)
+        gaps = spelled.str.fullmatch(_GAPS).to_numpy(bool)
     cells = Cells(
         coding, codes, np.arange(1, len(codes) + 1) if lines is None else lines, raw, spelled, numbers, doubtful
     )
     gaps = (gaps & ~cells.among(coding.real)) | cells.among(coding.missing)
-    tokens = tuple(sorted(set(texts(numbers[gaps]) if spelled is None else spelled[gaps]) - {""}))
+    tokens = (
+        tuple(sorted(map(text_of, set(numbers[gaps] if spelled is None else spelled[gaps]) - {""})))
+        if gaps.any()
+        else ()
+    )
     if spelled is not None:
         gaps |= (spelled == "").to_numpy(bool)
     return replace(cells.keeping(~gaps), tokens=tokens) if gaps.any() else cells
@@ -196,7 +200,7 @@ def _is_number(cell: Any) -> bool:
 
 
 def _numbers(text: pd.Series, decimal: str | None, stated: bool, alone: bool) -> tuple[Floats, Bools]:
-    """The numbers, and which of them are in doubt. A separator is taken for thousands only on the column's evidence."""
+    """The numbers, and which are in doubt. "1,234" is a thousand only beside the likes of "1,234.5" or "1,234,567"."""
     if stated and decimal:
         return parse_numbers(text, decimal) + 0.0, np.zeros(len(text), bool)
     point = parse_numbers(text, ".")
@@ -206,10 +210,10 @@ def _numbers(text: pd.Series, decimal: str | None, stated: bool, alone: bool) ->
     comma = parse_numbers(text, ",")
     only_point, only_comma = np.isnan(comma) & ~np.isnan(point), np.isnan(point) & ~np.isnan(comma)
     either = np.abs(point - comma) > 0
-    if not alone and only_point.any() != only_comma.any():
-        decimal, doubtful = "." if only_point.any() else ",", np.zeros(len(text), bool)
-    elif decimal is None or (not alone and only_point.any()):
-        doubtful = either
-    else:
-        doubtful = either & (has_comma != (decimal == ","))
+    marks = [mark for mark, only in ((".", only_point), (",", only_comma)) if only.any() and not alone]
+    grouped = False
+    if len(marks) == 1:
+        decimal = marks[0]
+        grouped = bool((only_point & has_comma).any() or text[only_comma].str.contains(".", regex=False).any())
+    doubtful = either if decimal is None or len(marks) > 1 else either & (has_comma != (decimal == ",")) & (not grouped)
     return np.where(only_comma | (either & (decimal == ",")), comma, point) + 0.0, doubtful

@@ -33,7 +33,7 @@ class ColumnReading:
 
     name: str
     role: str
-    """outcome, target, predictor, baseline, auxiliary, id, time, fold-by, subgroup or left out."""
+    """outcome, target, predictor, baseline, auxiliary, id, time, fold-by, subgroup, driver or left out."""
     read_as: str
     """The kind with its levels or range, or the reason why the column was left out."""
     gaps: int = 0
@@ -45,6 +45,7 @@ class Reading:
     source: str
     """The file's name without its folder, or "DataFrame"."""
     rows: int
+    """The cohort's rows plus those without an outcome. In long data, a row is a patient."""
     without_outcome: int = 0
     columns: tuple[ColumnReading, ...] = ()
     notes: tuple[str, ...] = ()

@@ -43,9 +43,22 @@ def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Floats:
             if column.name not in table.headers:
                 problems.append(f"Column {column.name!r} was there in fitting but is absent. Add it; it may be empty.")
             else:
-                values[:, place] = _cells(table, column).encoded(column)
+                values[:, place] = _encoded(table, column)
     problems.stop()
     return values
+
+
+def _encoded(table: Table, column: Column) -> Floats:
+    series = table.column(column.name)
+    # What `decode` made comes back in every fold of a study, and needs no reading.
+    if (
+        column.levels
+        and isinstance(series.dtype, pd.CategoricalDtype)
+        and tuple(series.cat.categories) == column.levels
+    ):
+        codes = series.cat.codes.to_numpy()
+        return np.where(codes < 0, np.nan, codes)
+    return _cells(table, column).encoded(column)
 
 
 def decode(values: Floats, columns: Sequence[Column]) -> pd.DataFrame:

@@ -14,13 +14,13 @@ import pandas as pd
 
 from ..errors import InputError
 from .table import Table, check_size, rows_text
-from .text import TEXT, decimal_mark, text_of, texts
+from .text import TEXT, text_of
 
 Row = tuple[int, Sequence[Any]]
 """A row's number and its cells, an empty one being ""."""
 
 _SAMPLE = 200
-_FOOTNOTE = re.compile(r"\s*([#*†]|(notes?|source|abbreviations?)\b)|\(\d+ rows", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"\s*([#*†]+ *[^\W\d]+ |(notes?|source|abbreviations?)\b)|\(\d+ rows|```", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|合计|总计|平均)\s*(\(.*\))?:?")
 
 
@@ -34,14 +34,11 @@ def from_text(name: str, text: str, default_separator: str) -> Table:
     # A comma comes last, because it also occurs as the decimal mark in files with the other separators.
     support = {separator: _support(start, separator) for separator in "\t;|,"}
     separator = max(support, key=support.__getitem__) if any(support.values()) else default_separator
-    table = from_rows(name, _text_rows(name, text, separator), TEXT)
-    sample = table.frame.iloc[:: 1 + table.frame.size // 50_000].to_numpy().ravel()
-    decimal = decimal_mark(texts(sample).str.strip()) or (None if separator == ";" else ".")
-    return replace(table, separator=separator, decimal=decimal)
+    return replace(from_rows(name, _text_rows(name, text, separator), TEXT), separator=separator)
 
 
 def _support(lines: list[str], separator: str) -> int:
-    """How many lines this separator splits into one and the same number of cells, if most are split at all."""
+    """How many lines this separator splits into one and the same number of cells."""
     try:
         widths = [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
     except csv.Error:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..arrays import Bools, Floats
 from ..columns import Column
 from ..errors import InputError
 from .cells import Cells
@@ -22,7 +23,7 @@ _CODES += [-code for code in (1, 7, 8, *_CODES)]
 _NO_ANSWER = re.compile(
     r"missing|unknown|refus|n[o'’]t (know|done|applicable|recorded|measured|asked)|no answer|^n/?a$"
 )
-_MEASURE = r"[<>≤≥=~ $€£¥]*[-+]?[0-9][0-9.,]* ?[^0-9]{0,12}"
+_MEASURE = r"[(<>≤≥=~ $€£¥]*[-+−]?[0-9][0-9.,]* ?[^0-9]{0,12}"
 
 
 def with_dtype(coding: Coding, series: pd.Series) -> Coding:
@@ -35,10 +36,14 @@ def with_dtype(coding: Coding, series: pd.Series) -> Coding:
     return replace(coding, categories=categories, ordered=True, real=coding.real + categories)
 
 
+def _declared_levels(coding: Coding) -> bool:
+    return bool(coding.categories) or coding.type in ("string", "category")
+
+
 def holds_numbers(cells: Cells) -> bool:
     """Whether a column is meant as numbers, whatever stray text is in it."""
     coding, numbers, words = cells.coding, cells.is_number, ~cells.is_number
-    if coding.categories or coding.type in ("string", "category"):
+    if _declared_levels(coding):
         return False
     if coding.type in ("number", "integer") or (coding.minimum, coding.maximum) != (None, None):
         return True
@@ -63,7 +68,7 @@ def infer(group: Sequence[Cells], score: bool = False) -> Column:
                 "Leave it out, or turn it into a number such as an age or a duration."
             )
     problems.stop()
-    if not score and not all(map(holds_numbers, group)):
+    if not score and (any(_declared_levels(cells.coding) for cells in group) or not any(map(holds_numbers, group))):
         levels = levels_of(group)
         ordered = any(cells.coding.ordered for cells in group)
         return Column(first.name, "binary" if len(levels) == 2 else "ordinal" if ordered else "nominal", levels)
@@ -125,11 +130,14 @@ def _too_many(name: str, count: int) -> InputError:
     )
 
 
-def suspected_codes(cells: Cells) -> np.ndarray:
-    """Which values look like codes for a gap: 999 or -99 far outside the rest, or a number labelled "unknown"."""
+def suspected_codes(cells: Cells, known: Floats | None = None) -> Bools:
+    """Which values look like codes for a gap: 999 or -99 far outside the rest, or a number labelled "unknown".
+
+    The rest are the `known` values if given, and else the column's other values.
+    """
     numbers, coding = cells.numbers, cells.coding
     usual = np.isin(numbers, _CODES)
-    others = numbers[cells.is_number & ~usual]
+    others = numbers[cells.is_number & ~usual] if known is None else known
     suspect = np.zeros(len(numbers), bool)
     if len(others) and (coding.minimum is None or coding.maximum is None):
         low, high = others.min(), others.max()
@@ -137,7 +145,13 @@ def suspected_codes(cells: Cells) -> np.ndarray:
         small = np.abs(numbers) < 10
         suspect = np.where(small, (beyond >= spread) & (beyond > 2) & (spread > 0), beyond > max(spread / 2, 10))
         suspect |= (low >= 0) & (numbers < 0) & ((numbers < -1) | (len(others) > 10))
-        suspect |= (numbers >= 999) & (beyond > spread / 20) & (cells.counts >= 5) & (len(others) > 20)
+        if known is None:
+            suspect |= (numbers >= 999) & (beyond > spread / 20) & (cells.counts >= 5) & (len(others) > 20)
+        else:  # a new patient may well be the first who is 88
+            suspect &= (numbers <= -9) | ((numbers >= 99) & (beyond > spread))
         suspect &= usual
-    suspect |= cells.among([code for code, label in coding.labels if _NO_ANSWER.search(label.lower())])
-    return suspect & ~cells.among(coding.real)
+    return (suspect | labelled_gaps(cells)) & ~cells.among(coding.real)
+
+
+def labelled_gaps(cells: Cells) -> Bools:
+    return cells.among([code for code, label in cells.coding.labels if _NO_ANSWER.search(label.lower())])

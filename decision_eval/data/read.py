@@ -13,7 +13,7 @@ from ..errors import InputError, unknown
 from .grid import filled, from_rows, from_text
 from .spec import CohortSpec
 from .table import Table, check_size
-from .text import text_of
+from .text import decimal_mark, text_of, texts
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -25,7 +25,14 @@ def read_table(source: str | Path | pd.DataFrame, spec: CohortSpec) -> Table:
     table = _from_frame("DataFrame", source) if isinstance(source, pd.DataFrame) else _from_file(Path(source), spec)
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows of data. Give a table with a header and a row per patient.")
-    return replace(table, decimal=spec.decimal) if spec.decimal else table
+    return replace(table, decimal=spec.decimal or _decimal(table))
+
+
+def _decimal(table: Table) -> str | None:
+    """The decimal mark of the numbers that are stored as text. Semicolons suggest a comma, so they leave it open."""
+    sample = table.frame.iloc[:: 1 + table.frame.size // 100_000].to_numpy(object).ravel()
+    mark = decimal_mark(texts({cell.strip() for cell in sample if isinstance(cell, str)}))
+    return mark or (None if table.separator == ";" else ".")
 
 
 def _from_frame(name: str, frame: pd.DataFrame) -> Table:
@@ -52,6 +59,8 @@ def _from_file(path: Path, spec: CohortSpec) -> Table:
         return _read_text(path, spec.encoding)
     except (InputError, ImportError, MemoryError):
         raise
+    except UnicodeError as error:
+        raise InputError(f"Cannot decode {path.name} ({error}). Give the right --encoding.") from None
     except Exception as error:  # each library has its own classes for a damaged file
         raise InputError(
             f"Cannot read {path.name} as a {suffix or 'text'} file ({error}). Check that it is whole, readable and "
@@ -63,16 +72,19 @@ def _read_text(path: Path, encoding: str | None) -> Table:
     from charset_normalizer import from_bytes
 
     raw = path.read_bytes()
-    match = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in str(match):
+    match = None if encoding else from_bytes(raw, cp_isolation=_ENCODINGS).best()
+    text = raw.decode(encoding) if encoding else "\0" if match is None else str(match)
+    if "\0" in text:
         raise InputError(
-            f"{path.name} is not text in {encoding or 'UTF-8, UTF-16, cp1252 or GB18030'}. Name its encoding with "
-            "--encoding, or give it the suffix of its format (.xlsx, .sav, .dta, .sas7bdat, .parquet)."
+            f"{path.name} has NUL bytes, or its encoding is unclear. Name that with --encoding (such as utf-8 or "
+            "cp1252), or give the file the suffix of its format (.xlsx, .sav, .dta, .sas7bdat, .parquet)."
         )
-    table = from_text(path.name, str(match).lstrip("\ufeff"), "\t" if path.suffix.lower() == ".tsv" else ",")
-    if match.encoding != "utf_8":
-        return replace(table, encoding="utf-8-sig", notes=(f"The text was read as {match.encoding}.", *table.notes))
-    return replace(table, encoding="utf-8-sig" if match.bom else "utf-8")
+    table = from_text(path.name, text.lstrip("\ufeff"), "\t" if path.suffix.lower() == ".tsv" else ",")
+    notes = table.notes
+    if match and match.encoding != "utf_8":
+        notes = (f"The text was read as {match.encoding}. If names look wrong, give --encoding.", *notes)
+    plain = raw.isascii() or (match and match.encoding == "utf_8" and not match.bom)
+    return replace(table, encoding="utf-8" if plain else "utf-8-sig", notes=notes)
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Table:
@@ -87,7 +99,6 @@ def _read_workbook(path: Path, sheet: str | None) -> Table:
             return cells.to_python(skip_empty_area=False)
 
         names = book.sheet_names
-        # A workbook of new patients need not name its only sheet as the study's workbook did.
         if sheet is not None and sheet not in names:
             raise InputError(unknown("sheet", sheet, names))
         if sheet is None:
@@ -106,7 +117,7 @@ def _read_labelled(path: Path, kind: str, encoding: str | None) -> Table:
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{kind}")
-    options = {"encoding": encoding} if encoding and kind != "por" else {}
+    options: dict[str, Any] = {"encoding": encoding} if encoding and kind != "por" else {}
     _, meta = read(str(path), metadataonly=True, **options)
     check_size(path.name, meta.number_rows or 0, meta.number_columns)
     frame, meta = read(str(path), **options, **({"user_missing": True} if kind == "sav" else {}))
@@ -119,12 +130,7 @@ def _read_labelled(path: Path, kind: str, encoding: str | None) -> Table:
     return replace(
         _from_frame(path.name, frame),
         labels={name: tuple((text_of(code), text) for code, text in pairs.items()) for name, pairs in labels.items()},
-        missing={
-            name: tuple(
-                text_of(v) for v in frame[name].dropna().unique() if any(r["lo"] <= v <= r["hi"] for r in spans)
-            )
-            for name, spans in meta.missing_ranges.items()
-        },
+        missing_ranges=meta.missing_ranges,
     )
 
 

@@ -14,7 +14,7 @@ _DATE = (
 )
 _PERSON = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|study"
 _PATIENT = re.compile(
-    rf"(unique)?({_PERSON})(id|identifier|no|nr|num|number|code)|p?id|mrn|nhs(no|number)|patient|subject|participant"
+    rf"(unique)?({_PERSON})(id|identifier|no|nr|num|number|code)|id({_PERSON})|p?id|mrn|nhs(no|number)|patient|subject|participant"
     "|(患者|病人)?(编号|id)|住院号|病历号|病案号"
 )
 _COUNTERS = {"no", "nr", "num", "number", "index", "row", "rownames", "obs", "seq", "code", "key", "序号"}
@@ -30,19 +30,21 @@ def is_date(cells: Cells) -> bool:
         return len(cells.raw) > 0
     if cells.spelled is None or cells.coding.categories or cells.is_number.all():
         return False
-    return cells.counts[cells.text.str.lower().str.fullmatch(_DATE).to_numpy(bool)].sum() > cells.counts.sum() / 2
+    return (
+        cells.counts[cells.text.str.lower().str.fullmatch(f"(?:{_DATE})").to_numpy(bool)].sum() > cells.counts.sum() / 2
+    )
 
 
 def names_patients(cells: Cells) -> bool:
     """Whether a column holds patient IDs, going by its header or by codes such as P001, P002, ..."""
     distinct, rows = len(cells.raw), cells.counts.sum()
-    if cells.coding.categories or (cells.numbers % 1 > 0)[cells.is_number].any() or distinct < min(10, rows):
+    if cells.coding.categories or distinct < min(10, rows):
         return False
-    if _PATIENT.fullmatch("".join(_words(cells.name))):
+    if _PATIENT.fullmatch("".join(_words(re.sub(r"\(.*\)", "", cells.name).replace("#", " no")))):
         return distinct > rows / 100
     if cells.is_number.any() or distinct < max(30, rows / 10) or is_date(cells):
         return False
-    return cells.text.str.replace(r"\d+$", "#", regex=True).nunique() == 1
+    return cells.text.iloc[0][0].isalpha() and cells.text.str.rstrip("0123456789").nunique() == 1
 
 
 def why_unusable(cells: Cells, numeric: bool) -> str | None:
@@ -58,14 +60,16 @@ def why_unusable(cells: Cells, numeric: bool) -> str | None:
         return None
     if is_date(cells) or ({"date", "dob", "datetime", "timestamp"} & set(words) and (numbers > 10_000).any()):
         return "a date"
-    if names_patients(cells) or (words[-1] == "id" and whole and distinct > 2):
+    if names_patients(cells) or ("id" in (words[0], words[-1]) and whole and distinct > 2):
         return "an identifier"
     if not numeric:
-        prose = words[-1] in _PROSE and distinct > 2
+        prose = words[-1] in _PROSE
         return "free text or an identifier" if prose or (distinct >= 8 and distinct > rows / 2) else None
     if whole and len(numbers) == distinct >= 10:
         if ((numbers // 10_000 >= 1900) & (numbers // 10_000 < 2100) & (numbers % 10_000 <= 1231)).all():
             return "a date"
+        if numbers.min() >= 32_874 and numbers.max() < 51_136:
+            return "probably a date, as a spreadsheet's number of a day from 1990 to 2039"
         # Measurements would repeat: n draws from a range r are all different with probability exp(-n^2 / 2r) at most.
         span = np.ptp(numbers) + 1
         if distinct == rows and (span == rows or rows**2 / (2 * span) > 15):

@@ -20,8 +20,8 @@ class _Labelled(BaseModel):
 
 
 class _Constraints(BaseModel):
-    minimum: FiniteFloat | str | None = Field(None, union_mode="left_to_right")
-    maximum: FiniteFloat | str | None = Field(None, union_mode="left_to_right")
+    minimum: FiniteFloat | str | None = Field(default=None, union_mode="left_to_right")
+    maximum: FiniteFloat | str | None = Field(default=None, union_mode="left_to_right")
     enum: list[Value] = []
 
 

@@ -1,7 +1,7 @@
 """A table together with what the study and its schema declare about each column."""
 
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -15,11 +15,21 @@ from .spec import CohortSpec
 from .table import Problems, Table, listed
 
 
+def stripped(spec: CohortSpec) -> CohortSpec:
+    """With its column names as `Table.headers` has them, without spaces at either end."""
+    settings = {field.name: getattr(spec, field.name) for field in fields(CohortSpec)}
+    for key in ("outcome", "id", "time", "fold_by"):
+        settings[key] = settings[key] and settings[key].strip()
+    for key in ("target", "predictors", "auxiliary", "baseline", "subgroups"):
+        settings[key] = settings[key] and tuple(name.strip() for name in settings[key])
+    return CohortSpec(**settings)
+
+
 class Source:
     """Reads a column only when asked, so that the columns which a study does not use cannot stop it."""
 
     def __init__(self, table: Table, spec: CohortSpec, problems: Problems) -> None:
-        self.table, self.spec = table, spec
+        self.table, self.spec, self.id = table, spec, spec.id
         self.schema: dict[str, Coding] = {}
         self.rows: slice | Bools = slice(None)
         self.read: dict[str, Cells] = {}
@@ -46,7 +56,8 @@ class Source:
     def coding(self, name: str) -> Coding:
         coding = with_dtype(self.schema.get(name, Coding(name)), self.table.column(name))
         real = self.real.get(name, ())
-        general = (*self.missing.get(None, ()), *coding.missing, *self.table.missing.get(name, ()))
+        general = () if name == self.id else (*self.missing.get(None, ()), *coding.missing)
+        general += self.table.missing_codes(name)
         coding = replace(
             coding,
             missing=(*(token for token in general if token not in real), *self.missing.get(name, ())),
@@ -63,6 +74,12 @@ class Source:
             self.read[name] = read_cells(series, self.coding(name), lines, self.table.decimal, bool(self.spec.decimal))
         return self.read[name]
 
+    def identify(self, name: str) -> None:
+        """Makes this the ID column, in which 999 is a patient and not a gap."""
+        self.id = name
+        if name in self.read and self.read[name].tokens:
+            del self.read[name]
+
     def keep(self, rows: Bools) -> None:
         """From now on, read these rows only."""
         if not rows.all():
@@ -70,27 +87,23 @@ class Source:
 
     def check_edges(self, names: list[str]) -> None:
         """Refuses a first row of units and a last row of totals, going by these columns."""
-        edge = replace(self.table, frame=self.table.frame.iloc[:50], lines=self.table.lines[:50])
-        units, numbers = {}, False
-        for name in names:
-            cells = read_cells(edge.column(name), self.coding(name), decimal=edge.decimal)
-            first = cells.codes[0]
-            numbers |= first >= 0 and bool(cells.is_number[first])
-            lone = first >= 0 and cells.counts[first] == 1 and (~cells.is_number).sum() == 1 < len(cells.raw) - 1
-            if lone and not cells.is_number[first] and not cells.among(cells.coding.real)[first]:
-                units[name] = cells.text.iloc[first]
-        if units and not numbers:
-            raise InputError(
-                f"Row {edge.lines[0]} has {listed(f'{text!r} in column {name!r}' for name, text in units.items())}, "
-                "and no number. If it holds units or a second header, delete it; else correct it, or use --missing."
-            )
-        totals = []
+        units, totals, numbers = {}, [], False
         for name in names:
             cells = self[name]
-            values = cells.per_row(cells.numbers)
+            first, words, values = cells.codes[0], ~cells.is_number, cells.per_row(cells.numbers)
+            numbers |= not np.isnan(values[0])
+            lone = first >= 0 and words[first] and cells.counts[words].sum() == 1 and len(cells.raw) > 2
+            if lone and not cells.among(cells.coding.real)[first]:
+                units[name] = cells.text.iloc[first]
             above = values[:-1][np.isfinite(values[:-1])]
             if (above > 0).sum() >= 10 and above.min() >= 0 and np.isclose(above.sum(), values[-1], rtol=1e-4):
                 totals.append(name)
+        if units and not numbers:
+            found = listed(f"{text!r} in column {name!r}" for name, text in units.items())
+            raise InputError(
+                f"Row {self.table.lines[0]} has {found}, and no number. If it holds units or a second header, "
+                "delete it; else correct it, or declare a gap with --missing."
+            )
         if totals:
             raise InputError(
                 f"Row {self.table.lines[-1]} holds the sum of the rows above it in {listed(map(repr, totals))}, "

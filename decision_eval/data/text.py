@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..arrays import Floats
 
 TEXT = pd.StringDtype("pyarrow")
+GUARDED = "'([=+@-])"
 _GROUPING = " \u00a0\u202f\u2009'’"
-FORMULA_STARTS = "=+-@\t\r"
 
 
 def text_of(cell: Any) -> str:
@@ -28,8 +30,9 @@ def texts(cells: Iterable[Any]) -> pd.Series:
 
 def tidy(text: pd.Series) -> pd.Series:
     """Without stray spaces, or the apostrophe that keeps a spreadsheet from running a cell."""
-    text = text.str.replace("[\\s\u00a0\u202f\u3000]+", " ", regex=True).str.strip(" \u200b\ufeff")
-    return text.mask(text.str.match("'[=+@-]"), text.str.slice(1))
+    cells = pc.replace_substring_regex(pa.array(text), "[\\s\u00a0\u202f\u3000]+", " ")
+    cells = pc.replace_substring_regex(pc.utf8_trim(cells, " \u200b\ufeff"), f"^{GUARDED}", r"\1")
+    return pd.Series(pd.array(cells, dtype=TEXT))
 
 
 def folded(text: str) -> str:
@@ -52,12 +55,12 @@ def number_pattern(decimal: str) -> str:
 
 def parse_numbers(text: pd.Series, decimal: str) -> Floats:
     """The number that each text spells with this decimal mark, or NaN."""
-    valid = text.str.fullmatch(number_pattern(decimal)).to_numpy(bool)
-    digits = text[valid].str.replace(f"[{',' if decimal == '.' else '.'}{_GROUPING}]", "", regex=True)
-    numbers = np.full(len(text), np.nan)
+    cells = pa.array(text)
+    cells = pc.if_else(pc.match_substring_regex(cells, f"^{number_pattern(decimal)}$"), cells, None)
+    cells = pc.replace_substring_regex(cells, f"[{',' if decimal == '.' else '.'}{_GROUPING}]", "")
+    cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
     # Arrow rounds correctly, where pandas.to_numeric can miss the last bit.
-    numbers[valid] = digits.str.replace(",", ".").str.replace("−", "-").astype("float64[pyarrow]").to_numpy(float)
-    return numbers
+    return np.array(pc.cast(cells, pa.float64()))
 
 
 def decimal_mark(text: pd.Series) -> str | None:

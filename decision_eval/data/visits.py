@@ -21,7 +21,7 @@ _FIRST = {"baseline", "base", "bl", "pre", "before", "screening", "admission", "
 
 def patient_numbers(ids: Cells) -> Ints:
     """A number per row that follows from its ID and not from the row order; -1 without an ID."""
-    keys = ids.raw if ids.spelled is None else ids.spelled.str.lower()
+    keys = ids.raw if ids.spelled is None else ids.spelled.str.lower().str.rjust(20)  # so that "2" precedes "10"
     return ids.per_row(pd.factorize(keys, sort=True)[0], -1)
 
 
