@@ -171,7 +171,7 @@ class Results:
     @cached_property
     def _spread(self) -> pd.DataFrame:
         keys = ["mechanism", "rate", "method", "metric", "cohort", "target"]
-        values = self.replicates().groupby(keys, sort=False, dropna=False)["value"]
+        values = self.replicates().astype({"value": float}).groupby(keys, sort=False, dropna=False)["value"]
         frame = values.agg(mean="mean", sd="std", median="median").assign(
             p25=values.quantile(0.25), p75=values.quantile(0.75), min=values.min(), max=values.max()
         )

@@ -89,7 +89,7 @@ def _edges(values: Floats, bounds: tuple[float, float] | None) -> Floats:
     bounded = bounds is not None and np.isfinite(bounds).all()
     low, high = bounds if bounds and bounded else np.quantile(values, [0.02, 0.98], method="nearest")
     steps, bin_width = np.diff(np.unique(values)), (high - low) / 20 or 1.0
-    step = float(np.median(steps)) if len(steps) else bin_width
+    step = float(f"{np.median(steps):.3g}") if len(steps) else bin_width
     width = step * max(round(bin_width / step), 1)
     start = low - (step if width > 1.5 * step and step > width / 10 else width) / 2
     return start + width * np.arange(int((high - start) / width) + 2)

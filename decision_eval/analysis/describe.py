@@ -47,7 +47,7 @@ def by_outcome(cohort: Cohort) -> pd.DataFrame:
 
 def by_gaps(cohort: Cohort) -> pd.DataFrame:
     """Each variable, and the outcome, in complete and in incomplete patients."""
-    incomplete = np.isnan(cohort.values).any(axis=1)
+    incomplete = np.isnan(cohort.values).sum(axis=1) > 0
     return _described(cohort, {"Complete": ~incomplete, "Incomplete": incomplete}, with_outcome=True)
 
 

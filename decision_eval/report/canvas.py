@@ -102,6 +102,7 @@ def _settings() -> dict[Any, Any]:
         "svg.hashsalt": "decision-eval",
         "lines.linewidth": 1.1,
         "lines.markeredgewidth": 0,
+        "lines.solid_capstyle": "butt",
         "axes.edgecolor": GREY,
         "axes.linewidth": 0.6,
         "axes.spines.top": False,
@@ -136,12 +137,13 @@ def panels(
     below: float = 0.5,
     foot: float = 0.0,
     width: float = WIDTH,
+    whole_study: bool = False,
 ) -> tuple[Figure, list[Axes]]:
     """A grid of panels with a key beneath. `above` and `below` are room for each row's labels, `foot` the last's."""
     key, rows = key or {}, math.ceil(count / columns)
     entry = 0.55 + 0.075 * max((len(short(label, 44)) for label in key), default=0)
     across = max(int((width - 0.3) / entry), 1)
-    key_top = 0.2 * math.ceil(len(key) / across) + 0.22
+    key_top = 0.2 * math.ceil(len(key) / across) + (0.25 if key else 0.18)
     total, each = (
         rows * (above + height + below) + foot + key_top,
         (width - left - right - between * (columns - 1)) / columns,
@@ -151,23 +153,26 @@ def panels(
         x, y = left + k % columns * (each + between), total - (k // columns + 1) * (above + height + below) + below
         ax = figure.add_axes((x / width, y / total, each / width, height / total))
         ax.tick_params(length=2, width=0.6, labelsize=8, color=GREY)
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
         ax.xaxis.set_label_coords(0.5, -0.27 / height)
         ax.yaxis.set_label_coords(-0.53 / each, 0.5)
         axes.append(ax)
     for k, (label, style) in enumerate(key.items()):
-        x, y = (0.3 + k % across * entry) / width, (key_top - 0.12 - 0.2 * (k // across)) / total
+        x, y = (0.3 + k % across * entry) / width, (key_top - 0.15 - 0.2 * (k // across)) / total
         figure.add_artist(Line2D([x, x + 0.17 / width, x + 0.34 / width], [y] * 3, markevery=[1], **style))
         figure.text(x + 0.4 / width, y, short(label, 44), va="center")
-    figure.text(1 - 0.05 / width, 0.05 / total, _stamp(view), ha="right", size=7, color=GREY)
+    figure.text(1 - 0.05 / width, 0.05 / total, _stamp(view, not whole_study), ha="right", size=7, color=GREY)
     return figure, axes
 
 
-def _stamp(view: View) -> str:
+def _stamp(view: View, own: bool) -> str:
     """What must stay with a figure when it leaves the report."""
     marks = {
-        "Synthetic data.": view.synthetic,
+        f"{short(view.name, 40)}.": view.name and own,
+        "Synthetic data.": view.synthetic
+        if own
+        else any(c.study.synthetic or c.study.simulate for c in view.results.cohorts),
         "Apparent protocol: optimistic.": view.apparent and view.cohort.outcome,
         "Interrupted run.": not view.results.complete,
     }
@@ -195,7 +200,7 @@ def name_rows(ax: Axes, names: Sequence[str], pick: str | None, labelled: bool =
     ax.set_yticks([])
     ax.set_ylim(len(names) - 0.4, -0.6)
     for row, name in enumerate(names if labelled else ()):
-        place = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center", "size": size}
+        place: Look = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center", "size": size}
         ax.text(-0.025, row, short(name, 17), weight="bold" if name == pick else "normal", **place)
 
 
@@ -203,7 +208,7 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
     ax.set_xticks([])
     ax.set_xlim(-0.5, len(names) - 0.5)
     for column, name in enumerate(names if labelled else ()):
-        place = {"transform": ax.get_xaxis_transform(), "ha": "right", "va": "center", "rotation_mode": "anchor"}
+        place: Look = {"transform": ax.get_xaxis_transform(), "ha": "right", "va": "center", "rotation_mode": "anchor"}
         ax.text(
             column, -0.04, short(name, 17), rotation=50, weight="bold" if name == pick else "normal", size=8, **place
         )

@@ -42,7 +42,7 @@ def write_report(results: "Results", path: Path, figures: Path | None = None) ->
     if figures:
         _write_figures(figures, files)
     with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+        scratch.write_text(re.sub(r"\n\s+", "\n", page).lstrip(), encoding="utf-8")
 
 
 def figure(results: "Results", name: str, cohort: str | None) -> Figure:
@@ -77,15 +77,15 @@ def _write_figures(folder: Path, files: dict[str, bytes]) -> None:
                 path.unlink()
 
 
+def _stress(text: str, name: str | None) -> Markup:
+    """A method's name in bold, as "expected" or "drop" would read as ordinary words."""
+    parts = re.split(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) if name else [text]
+    return Markup("<b>{}</b>").format(name).join(parts)
+
+
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     environment.globals.update(
         metrics=metrics,
         words=words,
@@ -101,6 +101,7 @@ def _templates() -> Environment:
         series=words.series,
         plural=words.plural,
         rate=words.rate,
+        stress=_stress,
         method=registry.describe,
         measure=lambda name: words.MEASURES[name].label,
     )

@@ -13,7 +13,21 @@ from matplotlib.figure import Figure
 from .. import metrics
 from ..records import REFERENCE, Scenario
 from . import words
-from .canvas import DASHES, GREY, INK, Look, dot, label_metric, look, name_columns, name_rows, panels, short, title
+from .canvas import (
+    DASHES,
+    GREY,
+    INK,
+    PALE,
+    Look,
+    dot,
+    label_metric,
+    look,
+    name_columns,
+    name_rows,
+    panels,
+    short,
+    title,
+)
 from .view import View
 
 Key = tuple[str, str | None]
@@ -77,7 +91,7 @@ def _lines(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], rates
 
 def _side_by_side(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], labelled: bool) -> None:
     places = [names.index(name) for name in rows["method"]]
-    reach = 1.96 * rows["mcse"].fillna(0)
+    reach = 2 * rows["mcse"].fillna(0)
     ax.vlines(places, rows["mean"] - reach, rows["mean"] + reach, GREY, linewidth=0.8)
     for place, name, mean in zip(places, rows["method"], rows["mean"], strict=True):
         ax.plot(place, mean, label=name, **dot(name))
@@ -138,6 +152,7 @@ def boxes(view: View, metric: str, target: str) -> Figure | None:
         x = rows[["p25", "p75", "p75", "p25"]].to_numpy()
         corners = np.stack([x, y[:, None] + [-half, -half, half, half]], axis=-1)
         faces = [to_rgba(colour, shades[rate]) for colour, rate in zip(colours, rows["rate"], strict=True)]
+        ax.hlines(np.arange(1, len(names)) - 0.5, 0, 1, PALE, linewidth=0.5, transform=ax.get_yaxis_transform())
         ax.hlines(y, rows["min"], rows["max"], colours, linewidth=0.6)
         ax.add_collection(PolyCollection(list(corners), facecolors=faces, edgecolors=colours, linewidths=0.5))
         ax.vlines(rows["median"], y - half, y + half, INK, linewidth=0.9)

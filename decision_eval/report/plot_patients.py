@@ -29,7 +29,7 @@ def risk_curves(view: View) -> Figure | None:
     if scenario is None or not names:
         return None
     names = [REFERENCE] * (scenario.rate is not None) + names
-    looks = {name: look(name) | ({} if name == REFERENCE else {"markersize": 4}) for name in names}
+    looks: dict[str, Look] = {name: look(name) | ({} if name == REFERENCE else {"markersize": 4}) for name in names}
     everyone: Look = {"color": GREY, "linewidth": 0.8}
     key = {"complete data" if name == REFERENCE else name: style for name, style in looks.items()}
     figure, (calibration, roc, benefit) = panels(view, 3, 3, 2.15, key, between=0.75)
@@ -104,20 +104,19 @@ def distributions(view: View, target: str, scenario: Scenario | None) -> Figure 
         "observed values" if real else f"true values ({scenario})": {"color": KNOWN, "linewidth": 7},
         "observed and imputed together" if real else "imputed values": {"color": INK},
     }
-    figure, axes = panels(view, columns, columns, 0.72 * depth, key, left=0.2, between=0.25, above=0.08)
+    figure, axes = panels(view, columns, columns, 0.8 * depth, key, left=0.2, between=0.25, above=0.08)
     full = min(max(shares.max() for shares in (known, *methods.values())), 2.2 * known.max())
     for k, ax in enumerate(axes):
         for row, name in enumerate(names[k::columns]):
-            base, shares, colour = -1.4 * row, methods[name], look(name)["color"]
+            base, shares, colour = -1.6 * row, methods[name], look(name)["color"]
             ax.fill_between(edges, base, base + np.append(known, 0) / full, step="post", color=KNOWN, linewidth=0)
             outline = base + np.concatenate([[0], np.repeat(np.minimum(shares / full, 1), 2), [0]])
             ax.plot(np.repeat(edges, 2), outline, color=colour, linewidth=1.2)
-            ax.text(edges[0], base + 1.08, short(name, 17), weight="bold" if name == view.pick else "normal")
+            top = max(outline.max(), base + known.max() / full) + 0.08
+            ax.text(edges[0], top, short(name, 17), weight="bold" if name == view.pick else "normal")
             if shares.max() > full:
-                ax.text(
-                    edges[-1], base + 1.08, f"peak {words.percent(shares.max(), 0)}", ha="right", size=7.5, color=GREY
-                )
-        ax.set(yticks=[], ylim=(-1.4 * (depth - 1) - 0.05, 1.4), xlabel=short(target))
+                ax.text(edges[-1], top, f"peak {words.percent(shares.max(), 0)}", ha="right", size=7.5, color=GREY)
+        ax.set(yticks=[], ylim=(-1.6 * (depth - 1) - 0.05, 1.4), xlabel=short(target))
         ax.spines["left"].set_visible(False)
         if levels:
             ticks = range(0, len(levels), math.ceil(len(levels) / 5))

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from ..analysis.verdict import WITHIN
 from ..records import REFERENCE
 from . import words
-from .canvas import GREY, INK, PALE, dot, label_metric, look, name_rows, panels, title
+from .canvas import GREY, INK, PALE, Look, dot, label_metric, look, name_rows, panels, title
 from .view import View, within
 
 
@@ -27,7 +27,7 @@ def forest(view: View) -> Figure | None:
 
     names = [s.method for s in verdict.standings]
     height = max(0.235 * len(names), 0.8)
-    figure, [ax] = panels(view, 1, 1, height, left=1.4, right=1.15, above=0.28, below=0.62, width=5.4)
+    figure, [ax] = panels(view, 1, 1, height, left=1.4, right=1.15, above=0.28, below=0.62, width=5.4, whole_study=True)
     name_rows(ax, names, view.pick, size=10)
     ax.axvspan(low, margin, color="#e3f1ec", linewidth=0)
     ax.axvline(0, color=GREY, linewidth=0.6)
@@ -40,11 +40,10 @@ def forest(view: View) -> Figure | None:
         if max(loss, end) > high:
             ax.plot(high, row, marker=5, markersize=6, color=style["color"], clip_on=False)
         if loss > high:
-            ax.text(
-                high - 0.05 * (high - low), row - 0.08, words.significant(loss, 2), ha="right", va="center", size=8.5
-            )
+            blank = {"facecolor": "white", "linewidth": 0, "pad": 1}
+            ax.text(high, row, words.significant(loss, 2), ha="right", va="center", size=8.5, bbox=blank)
     for row, standing in enumerate(verdict.standings):
-        emphasis = {
+        emphasis: Look = {
             "color": INK if standing.status == WITHIN else GREY,
             "weight": "bold" if names[row] == verdict.method else "normal",
         }
@@ -67,8 +66,8 @@ def mask(view: View) -> Figure | None:
     if not names:
         return None
     scenarios = list({scenario.mechanism: scenario for scenario in view.on_outcome}.values())
-    hollow = {"marker": "o", "linestyle": "none", "markerfacecolor": "white", "markeredgewidth": 1, "color": INK}
-    solid = {"marker": "o", "linestyle": "none", "markersize": 5, "color": INK}
+    hollow: Look = {"marker": "o", "linestyle": "none", "markerfacecolor": "white", "markeredgewidth": 1, "color": INK}
+    solid: Look = {"marker": "o", "linestyle": "none", "markersize": 4, "color": INK}
     key = {"gaps as drawn": hollow, "gaps redrawn at random": solid, "complete data": look(REFERENCE)}
     height = max(0.17 * len(names), 0.7)
     figure, axes = panels(view, len(scenarios), min(len(scenarios), 3), height, key, left=1.3, between=0.3)
@@ -76,9 +75,9 @@ def mask(view: View) -> Figure | None:
         pair = np.array([within(f, scenario).set_index("method")["mean"].reindex(names) for f in (drawn, redrawn)])
         rows = np.arange(len(names))
         ax.hlines(rows, 0, 1, PALE, linewidth=0.5, transform=ax.get_yaxis_transform())
-        ax.hlines(rows, *pair, [look(name)["color"] for name in names], linewidth=2.5)
+        ax.hlines(rows, pair[0], pair[1], [look(name)["color"] for name in names], linewidth=2.5)
         ax.plot(pair[0], rows, **hollow)
-        ax.plot(pair[1], rows, **solid | {"markersize": 4})
+        ax.plot(pair[1], rows, **solid)
         for reference in view.references(within(drawn, scenario))["reference"]:
             ax.axvline(reference, **look(REFERENCE))
         giveaway = within(view.frame("masks"), scenario)["mask_auc"].iloc[0]

@@ -33,7 +33,8 @@ def _interval(view: View, row: Any) -> str:
 
 
 def _difference(view: View, row: Any) -> Cell:
-    return Cell(view.number(row.delta, row.metric, row.target, signed=True), _interval(view, row))
+    signed = row.metric != "decisions_changed"
+    return Cell(view.number(row.delta, row.metric, row.target, signed), _interval(view, row))
 
 
 def _rated(frame: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +54,6 @@ def reference(view: View) -> Table:
 def means(view: View, metric: str, target: str | None = None) -> Table:
     rows = _rated(view.rows(metric, target))
     truth = view.references(rows).assign(method=COMPLETE, mean=lambda f: f["reference"])
-    truth = truth[truth["metric"].map(lambda name: name not in AGAINST_REFERENCE).astype(bool)]
     entries: list[Entry] = [
         (COMPLETE, r.mechanism, words.rate(r.rate), view.number(r.mean, metric, r.target)) for r in truth.itertuples()
     ]
@@ -118,6 +118,15 @@ def redrawn(view: View, metric: str) -> Table:
                 yield from ((r.method, str(scenario), label, _mean(view, r)) for r in rows.itertuples())
 
     return Table("Method", entries() if len(view.frame("redrawn")) else ())
+
+
+def largest_gain(view: View) -> list[Any]:
+    """The row of the AUC that owes most to the gaps, if any owes as much as 0.005."""
+    keys = ["mechanism", "rate", "method"]
+    drawn, anew = (view.rows("auc", source=source).set_index(keys)["mean"] for source in ("summary", "redrawn"))
+    both = pd.DataFrame({"drawn": drawn.reindex(anew.index), "redrawn": anew}).reset_index()
+    both["gain"] = both["drawn"] - both["redrawn"]
+    return list(both[both["gain"] >= 0.005].nlargest(1, "gain").itertuples())
 
 
 def complete_case(view: View) -> Table:

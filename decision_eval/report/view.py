@@ -110,8 +110,8 @@ class View:
 
     @cached_property
     def above_reference(self) -> pd.DataFrame:
-        """AUCs whose whole interval lies above the reference."""
-        rows = self.rows("auc")
+        """The headline results whose whole interval lies above the reference."""
+        rows = pd.concat([self.rows(metric) for metric in metrics.HEADLINE])
         return rows[rows["delta_low"] > 0]
 
     @cached_property
