@@ -37,7 +37,11 @@ def run(settings: Mapping[str, Any], out: Path | None, jobs: int | None, schedul
     for line in preview(cases, jobs) if plan else (line for case in cases for line in reading_lines(case)):
         print(line, flush=True)
     if out and not plan:
-        show(api.carry_out(study, cases, out, jobs, scheduler, progress=True), out)
+        try:
+            show(api.carry_out(study, cases, out, jobs, scheduler, progress=True), out)
+        except KeyboardInterrupt:
+            print("Stopped. Finished work is kept, and the same command resumes.", file=sys.stderr)
+            sys.exit(130)
 
 
 def show(results: Results, folder: Path) -> None:

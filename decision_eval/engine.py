@@ -90,7 +90,7 @@ def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None,
         options |= {"initializer": _serve, "initargs": (os.getpid(),)}
     with joblib.parallel_config(**options), threadpool_limits(1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)  # joblib's count of what an interruption left
-        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs")
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
         yield from parallel(joblib.delayed(_work)(cases[task.cohort], task) for task in tasks)
 
 

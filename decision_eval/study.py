@@ -59,6 +59,10 @@ class Study(CohortSpec):
 
     cohorts: dict[str, dict[str, Any]] = field(default_factory=dict)
 
+    @staticmethod
+    def read(path: str | Path) -> "Study":
+        return make_study(read_settings(Path(path)))
+
     def settings(self) -> dict[str, Any]:
         return _ADAPTER.dump_python(self, mode="json", exclude_none=True)
 

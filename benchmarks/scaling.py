@@ -1,0 +1,44 @@
+"""Each default method's CPU time for one fold as the cohort grows tenfold, twice."""
+
+import numpy as np
+import pandas as pd
+
+from decision_eval import protocols
+from decision_eval.api import planned
+from decision_eval.records import Scenario
+
+from .measure import DATA, isolated
+
+SIZES = (2_000, 19_435, 200_000)
+TARGETS: dict[str, dict[str, object]] = {"consciousness": {}, "age": {"bounds": (0, 120)}}
+
+
+def stroke_cohort(patients: int) -> pd.DataFrame:
+    """The stroke trial's rows. Beyond its size, synthetic ones: resampled, with noise on every number."""
+    real = pd.read_csv(DATA / "ist.csv", usecols=pd.read_csv(DATA / "ist_2000.csv", nrows=0).columns)
+    frame = real.sample(patients, replace=patients > len(real), random_state=0, ignore_index=True)
+    for place, name in enumerate(("age", "sbp", "delay_hours") if patients > len(real) else ()):
+        frame[name] = (frame[name] + np.random.default_rng(place).integers(-4, 5, patients)).abs()
+    return frame
+
+
+def seconds(target: str, patients: int) -> dict[str, float]:
+    for size in (300, patients):  # the first pass loads the libraries
+        [case] = planned(stroke_cohort(size), {"outcome": "dead_6m", "target": target, **TARGETS[target]})[1]
+        methods = [case.method(name) for name in case.methods]
+        trial = case.trial(Scenario("mcar", 0.3), 0)
+        families = [[m for m in methods if m.family == family] for family in dict.fromkeys(m.family for m in methods)]
+        records = {name: r for own in families for name, r in protocols.held_out(trial, own, only_fold=0).items()}
+    assert not any(record.error for record in records.values())
+    return {name: record.seconds for name, record in records.items()}
+
+
+def main() -> None:
+    for target in TARGETS:
+        runs = {size: isolated(seconds, target, size) for size in SIZES}
+        table = pd.DataFrame({size: times for size, (times, _) in runs.items()})
+        ratios = {f"x to {large}": table[large] / table[small] for small, large in zip(SIZES, SIZES[1:], strict=False)}
+        print(
+            f"\nTarget {target}: CPU s for one fold, and growth (must be at most 15x)\n{table.assign(**ratios).round(3)}"
+        )
+        print("peak MB (must be under 2,000):", {size: round(peak) for size, (_, peak) in runs.items()})

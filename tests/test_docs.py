@@ -1,0 +1,81 @@
+"""The manual's examples run, and its tables name everything."""
+
+import re
+import shlex
+import sys
+import types
+
+import pandas as pd
+import pytest
+
+import decision_eval as de
+from decision_eval import metrics
+from decision_eval.imputers import registry
+from decision_eval.study import KEYS
+from tests.cohorts import ROOT, cell, clinic, quick
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def blocks(page, *languages):
+    return re.findall(rf"^```({'|'.join(languages)})\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.S | re.M)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_tutorial(command):
+    for language, text in blocks("tutorial.md", "python", "sh"):
+        if language == "python":
+            exec(text, {})
+        for line in text.splitlines() if language == "sh" else ():
+            code, _, errors = command(*shlex.split(line)[1:])
+            assert code == 0, errors
+    assert pd.read_csv("risks.csv")["imputed"].fillna("").tolist() == ["volume", "", ""]
+    assert pd.read_excel("filled.xlsx")["volume"].notna().all()
+
+
+def test_the_api_page():
+    names = {}
+    for _, text in blocks("api.md", "python"):
+        exec(text, names)
+    assert names["own"].failures().empty and len(names["own"].summary())
+
+
+def test_the_study_file(tmp_path):
+    clinic().to_csv("cohort.csv", index=False)
+    (tmp_path / "study.toml").write_text(blocks("study-file.md", "toml")[0][1])
+    assert de.run("study.toml").summary()["n"].eq(3).all()
+
+
+def test_adding_an_imputer(monkeypatch):
+    module = types.ModuleType("shrunken")
+    exec(blocks("extending.md", "python")[0][1], vars(module))
+    monkeypatch.setitem(sys.modules, "decision_eval.imputers.shrunken", module)
+    [row] = re.findall(r"^(_learner\(.*\)),$", (ROOT / "docs/extending.md").read_text(), re.M)
+    monkeypatch.setitem(registry.METHODS, "ridge", eval(row, vars(registry)))
+    summary = quick(methods=["mode", "ridge"], target=["marker", "stage"]).summary()
+    assert cell(summary, method="ridge", metric="rmse") < cell(summary, method="mode", metric="rmse")
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("study-file", set(KEYS) - {"format"}),
+        ("methods", registry.METHODS),
+        ("statistics", set(metrics.ALL) - {"coverage"}),
+    ],
+)
+def test_every_name_is_documented(page, names):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("studies/*/*.md"), *ROOT.glob("reports/*.md")]:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), (page.name, link)
