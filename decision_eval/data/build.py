@@ -313,6 +313,8 @@ class _Builder:
             role, read_as = self.roles.get(name, "left out"), self.read_as.get(name, "not among the predictors")
             tokens = read[name].tokens if name in read and name in self.roles else ()
             columns.append(ColumnReading(name, role, read_as, self.gaps.get(name, 0), tokens))
+        if spare := [name for name in self.source.schema if name not in self.table.places]:
+            self.notes.append(f"The schema's fields {listed(map(repr, spare))} match no column.")
         if self.without_outcome:
             self.notes.append(f"Excluded {self.without_outcome:,} patients with no outcome.")
         if self.table.decimal == ",":

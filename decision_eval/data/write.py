@@ -49,19 +49,18 @@ def _text(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
     def spelled(cell: Any) -> str:
         return text_of(cell).replace(".", decimal) if isinstance(cell, float | np.floating) else as_text(str(cell))
 
-    columns = {}
+    header = [as_text(str(label)) for label in frame.columns]
+    columns, written = {}, "".join(header)
     for place, (_, series) in enumerate(frame.items()):
-        codes, distinct = pd.factorize(series)
-        columns[place] = np.array(
-            [*map(spelled, np.asarray(distinct, object if distinct.dtype.kind != "f" else None)), ""], object
-        )[codes]
+        codes, distinct = pd.factorize(series.map(spelled, na_action="ignore") if series.dtype == object else series)
+        stored = np.asarray(distinct, None if distinct.dtype.kind == "f" else object)
+        cells = list(stored if series.dtype == object else map(spelled, stored))
+        columns[place], written = np.array([*cells, ""], object)[codes], written + "".join(cells)
+    # Without a byte-order mark, a spreadsheet misreads accents.
+    encoding = like.encoding if like and like.separator else "utf-8" if written.isascii() else "utf-8-sig"
+    ending = "\r\n" if "\r" in written else "\n"  # only the line ending's characters get a cell quoted
     pd.DataFrame(columns).to_csv(
-        path,
-        sep=separator,
-        header=[as_text(str(label)) for label in frame.columns],
-        index=False,
-        encoding=like.encoding if like else "utf-8",
-        lineterminator="\r\n" if any("\r" in cell for cells in columns.values() for cell in set(cells)) else "\n",
+        path, sep=separator, header=header, index=False, encoding=encoding, lineterminator=ending
     )
 
 

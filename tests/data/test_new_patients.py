@@ -141,6 +141,11 @@ def test_a_written_table_is_read_back_as_it_was(tmp_path, suffix):
     np.testing.assert_array_equal(cohort.values, expected.values)
 
 
+def test_a_text_file_guards_formulas_and_marks_its_encoding(tmp_path):
+    write_table(pd.DataFrame({"=é": ["=A1", -1.5, None], "x": [-2.0, 0.1, 3.0]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == "'=é,x\n'=A1,-2\n-1.5,0.1\n,3\n".encode("utf-8-sig")
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "out.sav"
     path.write_text("old")
