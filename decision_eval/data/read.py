@@ -72,7 +72,8 @@ def _read_text(path: Path, encoding: str | None) -> Table:
     from charset_normalizer import from_bytes
 
     raw = path.read_bytes()
-    match = None if encoding else from_bytes(raw, cp_isolation=_ENCODINGS).best()
+    # At the default threshold, a table with many accents can fail to pass as UTF-8 even with a byte-order mark.
+    match = None if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
     text = raw.decode(encoding) if encoding else "\0" if match is None else str(match)
     if "\0" in text:
         raise InputError(
