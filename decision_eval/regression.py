@@ -8,6 +8,11 @@ from scipy.special import expit, softmax
 
 from .arrays import Floats
 
+SAFE_CHANGE = 0.8
+"""A Newton step that moves no log-odds further than this alters the curvature so little that it is sure to gain."""
+WILD_CHANGE = 10.0
+"""No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -53,26 +58,42 @@ def fit_logistic(
     ridge = np.tile(np.broadcast_to(penalty, d), k)
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
     step, information, converged = np.zeros(k * d), np.empty((k * d, k * d)), False
-    slope_before = np.inf
-    for _ in range(60 if ridge.any() else 25):
-        eta = coef.reshape(k, d) @ xt
+
+    def residuals(eta: Floats) -> tuple[Floats, Floats]:
         p = expit(eta) if k == 1 else softmax(np.vstack([np.zeros(len(y)), eta]), axis=0)[1:]
-        gradient = (((hits - p) * w) @ design).ravel() - ridge * coef
-        if gradient @ step < -0.5 * slope_before:  # the last step overshot the maximum along its line
-            step, slope_before = step / 2, slope_before / 2
-            coef = coef - step
-            continue
+        return p, (((hits - p) * w) @ design).ravel()
+
+    def log_likelihoods(eta: Floats) -> Floats:
+        top = np.maximum(eta.max(axis=0), 0)
+        return np.asarray((hits * eta).sum(axis=0) - top - np.log(np.exp(-top) + np.exp(eta - top).sum(axis=0)))
+
+    eta = coef.reshape(k, d) @ xt
+    p, score = residuals(eta)
+    for _ in range(60 if ridge.any() else 25):
         for a in range(k):
             for b in range(a, k):
                 block = (xt * (w * p[a] * ((a == b) - p[b]))) @ design
                 information[a * d : (a + 1) * d, b * d : (b + 1) * d] = block
                 information[b * d : (b + 1) * d, a * d : (a + 1) * d] = block
         information.flat[:: k * d + 1] += ridge
-        _, newton, singular = dposv(information, gradient)
-        if singular:
+        factor, newton, singular = dposv(information, score - ridge * coef)
+        # A pivot that is only rounding error can give a step of zero, which would look like convergence.
+        if singular or not (factor.diagonal() ** 2 > 1e-13 * information.diagonal()).all():
             break
-        step, slope_before = newton, gradient @ newton
-        coef = coef + step
+        step = newton
         if converged := bool(np.abs(step).max() < tolerance):
+            coef = coef + step
             break
+        move, change = step, step.reshape(k, d) @ xt
+        p, score = residuals(eta + change)
+        reach, overshot = np.abs(change).max(), (score - ridge * (coef + move)) @ move < 0
+        if (SAFE_CHANGE if overshot else WILD_CHANGE) < reach < np.inf:
+            before = log_likelihoods(eta)
+            while reach > SAFE_CHANGE:
+                gains = log_likelihoods(eta + change) - before
+                if np.sum(w * gains) > ridge @ (move * (coef + move / 2)) and gains.min() > -WILD_CHANGE:
+                    break
+                move, change, reach = move / 2, change / 2, reach / 2
+            p, score = residuals(eta + change)
+        coef, eta = coef + move, eta + change
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)

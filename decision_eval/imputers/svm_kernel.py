@@ -39,7 +39,7 @@ def solve_exact(matrix: Floats, goal: Floats, low: Floats, high: Floats, margin:
     """The coefficients, which sum to zero; the bias; and whether the solver converged."""
     b, residual = np.zeros(len(goal)), goal.astype(f32)
     up, down = np.where(high > 0, -margin, -np.inf).astype(f32), np.where(low < 0, margin, np.inf).astype(f32)
-    converged = _pairwise(matrix, b, residual, up, down, low, high, margin)
+    converged = _pairwise(matrix, b, residual, up, down, low, high, margin, MAX_STEPS)
     return b, float((residual + up).max() + (residual + down).min()) / 2, converged
 
 
@@ -51,12 +51,14 @@ def _ranked(value: Any, position: int) -> Any:
 
 
 @kernel
-def _pairwise(matrix: Any, b: Any, residual: Any, up: Any, down: Any, low: Any, high: Any, margin: float) -> bool:
+def _pairwise(
+    matrix: Any, b: Any, residual: Any, up: Any, down: Any, low: Any, high: Any, margin: float, steps: int
+) -> bool:
     """Sequential minimal optimisation with libsvm's second-order choice of pair.
 
     Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
     """
-    for _ in range(MAX_STEPS):
+    for _ in range(steps):
         best: Any = -(2**63)
         for t in range(len(b)):
             best = max(best, _ranked(residual[t] + up[t], t))
