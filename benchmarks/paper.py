@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,14 @@ from decision_eval.arrays import Ints
 from decision_eval.columns import Column
 from decision_eval.imputers.features import Features
 from decision_eval.imputers.mice import mice
-from decision_eval.imputers.problem import Problem
+from decision_eval.imputers.problem import Model, Problem
 from decision_eval.imputers.stack import FIRST_STAGE, stack
 from decision_eval.imputers.tuning import merit
 
 from .measure import isolated, megabytes
 
 COHORT, TARGET = Path(__file__).parents[1] / "studies" / "ich_discharge" / "synthetic_cohort.csv", "volume"
+METHODS: dict[str, Callable[..., Model]] = {**FIRST_STAGE, "stack": stack, "mice": mice}
 RATE, DRAWS = 0.2, 20
 R_PACKAGES = ("caret", "mice", "kernlab", "nnet", "randomForest", "pROC", "e1071")
 
@@ -40,7 +42,7 @@ def scenario(gone: Ints, seed: int, tuned: bool = True) -> list[tuple[str, float
     x, seen = features.encode(codes.to_numpy()), np.setdiff1d(np.arange(len(y)), gone)
     problem = Problem(x[seen], y[seen], 2, target, tuple(features.described), seed, tuned)
     rows = []
-    for name, learner in {**FIRST_STAGE, "stack": stack, "mice": mice}.items():
+    for name, learner in METHODS.items():
         start = time.process_time()
         model = problem.fit(name, learner)
         draws = range(DRAWS if name == "mice" else 1)

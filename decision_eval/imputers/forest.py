@@ -15,7 +15,7 @@ BINNED = f"forest: a feature with over {BINS:,} distinct values was split at {BI
 def forest(
     problem: Problem, *, trees: Count | None = None, mtry: Count | None = None, leaf: Count | None = None
 ) -> Model:
-    """The trees' shares of votes, or their mean. `mtry` features compete for a split; leaves have `leaf` rows or more."""
+    """The trees' votes, or their mean. `mtry` features compete for a split; `leaf` is the least leaf size."""
     n, d = problem.x.shape
     defaults = {
         "trees": 100,
@@ -56,8 +56,11 @@ class Forest(Learner):
         totals += self.centre
         return totals
 
-    def out_of_fold(self, sample: Sample, seed: int, folds: int) -> Floats:
-        """Out-of-bag scores. A patient who is in every tree's bag gets the prediction without features."""
+    def held_out(self, sample: Sample, seed: int, folds: int | None) -> Floats:
+        return super().held_out(sample, seed, folds) if folds else self._out_of_bag(sample)
+
+    def _out_of_bag(self, sample: Sample) -> Floats:
+        """A patient who is in every tree's bag gets the prediction without features."""
         x = sample.x.astype(np.float32)[sample.patients]
         totals, votes, bag = np.zeros((len(x), self.classes or 1)), np.zeros(len(x)), np.empty(len(x))
         patients = np.arange(len(x))

@@ -30,14 +30,16 @@ def stack(
     epsilon: NonNegative = 0.1,
 ) -> Model:
     """The settings are the second stage's. The first stage is the study's own `lr`, `rf`, `nn` and `svm`."""
-    model = Stack(problem, folds or (FOLDS if problem.tuned else 5), cost, sigma, epsilon)
+    model = Stack(problem, folds or (FOLDS if problem.tuned else None), cost, sigma, epsilon)
     if problem.tuned and folds is None:
         model.chosen = {**model.chosen, "folds": FOLDS}
     return model
 
 
 class Stack(Model):
-    def __init__(self, problem: Problem, folds: int, cost: float | None, sigma: float | None, epsilon: float) -> None:
+    def __init__(
+        self, problem: Problem, folds: int | None, cost: float | None, sigma: float | None, epsilon: float
+    ) -> None:
         self.learners: list[Learner] = [problem.fit(name, learner) for name, learner in FIRST_STAGE.items()]
         self.columns = slice(1 if problem.classes == 2 else 0, None)  # one of two classes' scores says it all
         sample = Sample.of(problem.x, problem.y, problem.classes)
@@ -47,7 +49,7 @@ class Stack(Model):
             kept = rng_for(problem.seed, "stack").permutation(len(y)) < MAX_SCORES // problem.classes
             kept[np.unique(y, return_index=True)[1]] = True
 
-        held = np.hstack([one.out_of_fold(sample, problem.seed, folds)[kept, self.columns] for one in self.learners])
+        held = np.hstack([one.held_out(sample, problem.seed, folds)[kept, self.columns] for one in self.learners])
         self.centre, spread = held.mean(axis=0), held.std(axis=0)
         self.scale = np.where(spread > 1e-9 * np.abs(held).max(axis=0), spread, np.inf)
         second = Sample.of((held - self.centre) / self.scale, y[kept], problem.classes)

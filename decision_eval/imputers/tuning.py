@@ -17,7 +17,7 @@ Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
-FOLDS = 10
+FOLDS, QUICK_FOLDS = 10, 5
 UNTUNED = "too few rows to tune: the default settings were used"
 
 
@@ -38,10 +38,10 @@ class Learner(Model):
         scores = self.scores(x)
         return scores if self.classes else scores[:, 0]
 
-    def out_of_fold(self, sample: Sample, seed: int, folds: int) -> Floats:
-        """Scores for `sample.patients`, each from a fit without that patient."""
+    def held_out(self, sample: Sample, seed: int, folds: int | None) -> Floats:
+        """Scores for `sample.patients`, each from a fit without that patient. Without `folds`, the quick way."""
         scores = np.empty((len(sample.patients), len(sample.mean)))
-        for fold in split(sample, seed, folds):
+        for fold in split(sample, seed, folds or QUICK_FOLDS):
             scores[fold.held] = _held_scores(type(self), sample, fold, seed, self.settings)[fold.repeats]
         return scores
 

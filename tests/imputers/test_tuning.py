@@ -40,13 +40,13 @@ def test_out_of_fold_predictions_on_counts_equal_those_on_plain_rows():
     x, y, pairs = plain(sample, 5)
     assert len(sample.y) < 50
     expected = cross_val_predict(LinearRegression(), x, y, cv=pairs)
-    np.testing.assert_allclose(linear(problem_of(x, y)).out_of_fold(sample, 1, 5)[:, 0], expected)
+    np.testing.assert_allclose(linear(problem_of(x, y)).held_out(sample, 1, None)[:, 0], expected)
 
 
 def test_a_class_that_a_fold_never_saw_scores_zero():
     x, y = simulated(21)[0], np.r_[0.0, 1 + np.arange(20) % 2]
     sample = Sample.of(x, y, 3)
-    scores = linear(problem_of(x, y, 3)).out_of_fold(sample, 1, 5)
+    scores = linear(problem_of(x, y, 3)).held_out(sample, 1, None)
     assert scores[sample.y == 0, 0] == 0
     np.testing.assert_allclose(scores.sum(axis=1), 1)
 
