@@ -44,7 +44,7 @@ def baseline(target: str) -> Outcome:
 
 
 def product(target: str) -> Outcome:
-    """Accuracy comes from the baseline's own masks and folds. Time is that of a whole `compare`, with all its metrics."""
+    """Accuracy comes from the baseline's own masks and folds. Time is that of a whole study, with its metrics."""
     case, rows = _case(target), []
     y, truth = np.asarray(case.cohort.y), case.cohort.values[:, -1]
     for replicate in range(REPLICATES):

@@ -1,5 +1,7 @@
 """Each default method's CPU time for one fold as the cohort grows tenfold, twice."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -37,8 +39,6 @@ def main() -> None:
     for target in TARGETS:
         runs = {size: isolated(seconds, target, size) for size in SIZES}
         table = pd.DataFrame({size: times for size, (times, _) in runs.items()})
-        ratios = {f"x to {large}": table[large] / table[small] for small, large in zip(SIZES, SIZES[1:], strict=False)}
-        print(
-            f"\nTarget {target}: CPU s for one fold, and growth (must be at most 15x)\n{table.assign(**ratios).round(3)}"
-        )
+        ratios = {f"x to {large}": table[large] / table[small] for small, large in pairwise(SIZES)}
+        print(f"\nTarget {target}: CPU s for one fold, and growth (at most 15x)\n{table.assign(**ratios).round(3)}")
         print("peak MB (must be under 2,000):", {size: round(peak) for size, (_, peak) in runs.items()})

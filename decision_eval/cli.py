@@ -41,6 +41,7 @@ Method = Annotated[Text, _text("Default: the recommended one.", "NAME")]
 Output = Annotated[Path, _text("A .csv, .tsv, .xlsx, .parquet, .sav or .dta file.", "FILE")]
 Sheet = Annotated[Text, _text("The workbook's sheet.", "NAME")]
 Encoding = Annotated[Text, _text("The text's encoding, if it is misread.", "NAME")]
+Decimal = Annotated[Text, _text("The decimal mark, if the file leaves it open.", "MARK")]
 
 
 @app.command()
@@ -91,7 +92,7 @@ def compare(
     schema: Annotated[Text, _text("A Frictionless Table Schema.", "FILE")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
-    decimal: Annotated[Text, _text("The decimal mark, if the file leaves it open.", "MARK")] = None,
+    decimal: Decimal = None,
     missing: Annotated[Many, _text("Codes for a gap, such as 999,ND or age=999.", "CODES")] = None,
     real: Annotated[Many, _text("Values that look like codes for a gap but are real.", "CODES")] = None,
     title: Annotated[Text, _text("The report's title.")] = None,
@@ -149,21 +150,30 @@ def impute(
     draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    decimal: Decimal = None,
 ) -> None:
     """Fill a file's gaps with a method refitted on the study's cohort."""
     from . import commands
 
-    commands.apply("impute", data, folder, method, output, (sheet, encoding), draws=draws)
+    commands.apply(
+        "impute", data, folder, method, output, {"sheet": sheet, "encoding": encoding, "decimal": decimal}, draws=draws
+    )
 
 
 @app.command()
 def predict(
-    data: Data, folder: From, output: Output, method: Method = None, sheet: Sheet = None, encoding: Encoding = None
+    data: Data,
+    folder: From,
+    output: Output,
+    method: Method = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
 ) -> None:
     """Give each patient in a file a risk and a decision."""
     from . import commands
 
-    commands.apply("predict", data, folder, method, output, (sheet, encoding))
+    commands.apply("predict", data, folder, method, output, {"sheet": sheet, "encoding": encoding, "decimal": decimal})
 
 
 @app.command()

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from . import api, metrics
+from .data.read import read_table
 from .data.write import write_table
 from .errors import InputError, RunError
 from .folder import OUTPUTS
@@ -87,13 +88,13 @@ def check(folder: Path, against: Path) -> None:
 
 
 def apply(
-    verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: tuple[str | None, ...], **more: Any
+    verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: dict[str, str | None], **more: Any
 ) -> None:
     results = api.load(folder)
     _protect(output, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data or data])
     pipeline = results.pipeline(method, filling=verb == "impute")
-    table = pipeline.read(data, *reading)
-    frame = getattr(pipeline, verb)(table, **more)
+    table = read_table(data, pipeline.reading(data, reading))
+    frame = getattr(pipeline, verb)(table, **reading, **more)
     write_table(frame, output, like=table)
     print(f"Method: {pipeline.method}, refitted on {len(pipeline.case.cohort):,} rows")
     for note in (*table.notes, *table.warnings, *sorted(pipeline.rule.notes())):

@@ -1,6 +1,7 @@
 """A method refitted on the whole cohort, to fill a file or to give new patients a risk and a decision."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,7 +16,6 @@ from .arrays import Floats, Keys
 from .case import Case
 from .data.new_patients import NewPatients
 from .data.read import read_table
-from .data.spec import CohortSpec
 from .data.table import Table
 from .errors import InputError, RunError, unknown
 from .estimators import named
@@ -24,6 +24,7 @@ from .imputers.registry import METHODS
 from .plan import unsuitable
 from .rule import Rule, Training
 from .seeds import mix, row_keys, seed_for
+from .study import Study
 
 if TYPE_CHECKING:
     from .results import Results
@@ -56,11 +57,11 @@ class Pipeline:
         wanted = self.case.study.threshold
         return wanted if isinstance(wanted, float) else self.rule.thresholds()[wanted == "youden"]
 
-    def impute(self, data: Source, *, draws: bool = False) -> pd.DataFrame:
+    def impute(self, data: Source, *, draws: bool = False, **reading: str | None) -> pd.DataFrame:
         """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
         if not self.rule.method.fills:
             raise InputError(f"Method {self.method!r} imputes no values. Choose another with --method.")
-        patients, keys = self._read(data, set())
+        patients, keys = self._read(data, reading, set())
         with threadpool_limits(1):
             completed = list(self.rule.fill(patients.values, keys))
         if draws:
@@ -75,13 +76,13 @@ class Pipeline:
                 pooled[:, j] = np.clip(np.rint(pooled[:, j]), *(column.bounds or (0, np.inf)))
         return patients.filled(pooled)
 
-    def predict(self, data: Source) -> pd.DataFrame:
+    def predict(self, data: Source, **reading: str | None) -> pd.DataFrame:
         """The table plus `risk`, `decision` (1 at or above the threshold) and `imputed`, the filled fields."""
         recipe, strategy = self.case.recipe, self.rule.method.strategy
         if not recipe.outcome:
             raise InputError("This study has no outcome, so no model to predict with. Use impute.")
         unused = set(recipe.targets) if strategy == "drop" else {recipe.source}
-        patients, keys = self._read(data, unused)
+        patients, keys = self._read(data, reading, unused)
         self._check_domains(patients.values)
         with threadpool_limits(1):
             risk = self.rule.risk(patients.values, keys)
@@ -94,19 +95,18 @@ class Pipeline:
         extra = {"risk": risk.astype(float).round(8), "decision": decision, "imputed": [text[2:] for text in imputed]}
         return patients.annotated(pd.DataFrame(extra))
 
-    def read(self, data: Source, sheet: str | None = None, encoding: str | None = None) -> Table:
-        """The study's own sheet and encoding apply to its own file only."""
+    def reading(self, data: Source, given: Mapping[str, str | None]) -> Study:
+        """How to read `data`. The study's sheet, encoding and decimal mark apply to its own file only."""
         study = self.case.study
-        if isinstance(data, Table):
-            return data
-        if isinstance(data, pd.DataFrame) or Path(data).name != Path(study.data or "").name:
-            return read_table(data, CohortSpec(sheet=sheet, encoding=encoding))
-        return read_table(data, study.changed(sheet=sheet or study.sheet, encoding=encoding or study.encoding))
+        name = data.name if isinstance(data, Table) else "" if isinstance(data, pd.DataFrame) else Path(data).name
+        own = name == Path(str(study.data)).name
+        kept = {key: getattr(study, key) if own else None for key in ("sheet", "encoding", "decimal")}
+        return study.changed(**kept | {key: value for key, value in given.items() if value is not None})
 
-    def _read(self, data: Source, unused: set[Any]) -> tuple[NewPatients, Keys]:
-        study, cohort = self.case.study, self.case.cohort
+    def _read(self, data: Source, reading: Mapping[str, str | None], unused: set[Any]) -> tuple[NewPatients, Keys]:
+        study, cohort = self.reading(data, reading), self.case.cohort
         needed = [j for j in range(len(cohort.columns)) if j not in unused]
-        patients = NewPatients(self.read(data), study, cohort, needed)
+        patients = NewPatients(data if isinstance(data, Table) else read_table(data, study), study, cohort, needed)
         keys = mix(row_keys(patients.values), seed_for(study.seed, "new patients"))
         if patients.ids is not None:  # so that patients with equal values get their own draws
             keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))

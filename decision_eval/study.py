@@ -83,8 +83,9 @@ PER_COHORT = (
     *(f.name for f in dataclasses.fields(CohortSpec)),
     *("data", "simulate", "synthetic", "mechanisms", "strength", "methods", "parameters", "benchmark"),
 )
-_LISTS = ("missing", "real", "target", "predictors", "auxiliary", "bounds", "baseline", "subgroups")
-_LISTS += ("mechanisms", "rates", "methods")  # type: ignore[assignment]
+_COLUMN_LISTS = ("target", "predictors", "auxiliary", "baseline", "subgroups", "mechanisms")
+_COLUMN_NAMES = (*_COLUMN_LISTS, "outcome", "fold_by")
+_LISTS = (*_COLUMN_LISTS, "missing", "real", "bounds", "rates", "methods")
 _EXPECTED = {
     "threshold": "a number between 0 and 1, youden or event-rate",
     "rates": "shares from 0 up to but not including 1, such as 0.1,0.3",
@@ -127,7 +128,14 @@ def _plain(key: str, value: Any) -> Any:
         return str(value)
     if key == "event" and isinstance(value, bool):
         return str(value).lower()
-    return [value] if key in _LISTS and isinstance(value, str | int | float) else value
+    value = [value] if key in _LISTS and isinstance(value, str | int | float) else value
+    if key in _COLUMN_NAMES:  # headers lose their outer spaces when they are read
+        return list(map(_stripped, value)) if isinstance(value, list | tuple) else _stripped(value)
+    return value
+
+
+def _stripped(name: Any) -> Any:
+    return name.strip() if isinstance(name, str) else name
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def test_the_tutorial(command):
             code, _, errors = command(*shlex.split(line)[1:])
             assert code == 0, errors
     assert pd.read_csv("risks.csv")["imputed"].fillna("").tolist() == ["volume", "", ""]
-    assert pd.read_excel("filled.xlsx")["volume"].notna().all()
+    assert pd.read_excel("filled.xlsx", engine="calamine")["volume"].notna().all()
 
 
 def test_the_api_page():

@@ -15,7 +15,7 @@ from .spec import CohortSpec
 from .table import Table, check_size
 from .text import decimal_mark, text_of, texts
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LABELLED = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
@@ -69,12 +69,11 @@ def _from_file(path: Path, spec: CohortSpec) -> Table:
 
 
 def _read_text(path: Path, encoding: str | None) -> Table:
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
     raw = path.read_bytes()
-    # At the default threshold, a table with many accents can fail to pass as UTF-8 even with a byte-order mark.
-    match = None if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    text = raw.decode(encoding) if encoding else "\0" if match is None else str(match)
+    used = encoding or detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"] or "utf-8"
+    text, plain = raw.decode(used), codecs.lookup(used).name
     if "\0" in text:
         raise InputError(
             f"{path.name} has NUL bytes, or its encoding is unclear. Name that with --encoding (such as utf-8 or "
@@ -82,10 +81,9 @@ def _read_text(path: Path, encoding: str | None) -> Table:
         )
     table = from_text(path.name, text.lstrip("\ufeff"), "\t" if path.suffix.lower() == ".tsv" else ",")
     notes = table.notes
-    if match and match.encoding != "utf_8":
-        notes = (f"The text was read as {match.encoding}. If names look wrong, give --encoding.", *notes)
-    plain = raw.isascii() or (match and match.encoding == "utf_8" and not match.bom)
-    return replace(table, encoding="utf-8" if plain else "utf-8-sig", notes=notes)
+    if not (encoding or plain.startswith("utf-8") or raw.isascii()):
+        notes = (f"The text was read as {plain}. If names look wrong, give --encoding.", *notes)
+    return replace(table, encoding="utf-8" if raw.isascii() or plain == "utf-8" else "utf-8-sig", notes=notes)
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Table:

@@ -7,6 +7,8 @@ import pytest
 import xlwt
 
 from decision_eval.data import table as limits
+from decision_eval.data.read import read_table
+from decision_eval.data.spec import CohortSpec
 from tests.data.tables import assert_same, cohort_of, column, observed, patients, reading, refusal
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -224,3 +226,12 @@ def test_real_stata_and_excel_files_give_their_published_counts():
     ist = cohort_of(SHARED / "ist.csv", outcome="dead_6m", schema="ist")
     assert column(ist, "trial_heparin").levels == ("none", "low", "medium")
     assert column(ist, "consciousness").kind == "ordinal"
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("≥65", "utf-8"), ("≤5", "utf-8"), ("µg/L", "cp1252"), ("niño", "cp1252"), ("年龄", "gb18030")],
+)
+def test_a_lone_word_beyond_ascii_survives(tmp_path, word, encoding):
+    (tmp_path / "a.csv").write_text(f"{word},x\n" + "".join(f"no,{i}\n" for i in range(30)), encoding=encoding)
+    assert read_table(tmp_path / "a.csv", CohortSpec()).headers == (word, "x")
