@@ -220,9 +220,8 @@ def render(figure: Figure, suffix: str, signature: str) -> bytes:
     if suffix == "svg":
         figure.savefig(buffer, format="svg", metadata={"Creator": signature, "Date": None})
     else:
-        figure.savefig(
-            buffer, format="png", dpi=300, metadata={"Software": signature}, pil_kwargs={"compress_level": 1}
-        )
+        fastest = {"compress_level": 1, "compress_type": zlib.Z_RLE}
+        figure.savefig(buffer, format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
     return buffer.getvalue()
 
 

@@ -86,7 +86,7 @@ def _lines(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], rates
         ax.plot(reference["rate"].to_numpy(), reference["reference"].to_numpy(), label=REFERENCE, **look(REFERENCE))
     ticks = rates[:: -(-len(rates) // 7)]
     ax.set_xticks(ticks, [f"{100 * rate:g}" for rate in ticks])
-    ax.set_xlabel("Values deleted (%)")
+    ax.set_xlabel("Complete rows given gaps (%)" if set(rows["mechanism"]) == {"pattern"} else "Values deleted (%)")
 
 
 def _side_by_side(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], labelled: bool) -> None:
@@ -144,7 +144,9 @@ def boxes(view: View, metric: str, target: str) -> Figure | None:
     shades = dict(zip(rates, np.linspace(1, 0.25, len(rates))[::-1], strict=True))
     key = {f"{words.rate(r)} deleted": {"color": to_rgba(GREY, shades[r]), "linewidth": 6} for r in rates}
     height, thickness = max((0.06 + 0.07 * len(rates)) * len(names), 0.9), 0.8 / len(rates)
-    figure, axes = panels(view, len(mechanisms), min(len(mechanisms), 3), height, key, left=1.3, between=0.25)
+    figure, axes = panels(
+        view, len(mechanisms), min(len(mechanisms), 3), height, key, left=1.3, between=0.25, below=0.6
+    )
     for k, (ax, mechanism) in enumerate(zip(axes, mechanisms, strict=True)):
         rows = frame[frame["mechanism"] == mechanism]
         y = np.array([names.index(r.method) - 0.4 + (rates.index(r.rate) + 0.5) * thickness for r in rows.itertuples()])
@@ -163,9 +165,8 @@ def boxes(view: View, metric: str, target: str) -> Figure | None:
         label_metric(ax, "x", metric, target)
         if metric == "umbrae":
             sides = ["method", short(str(view.study.benchmark), 12)]
-            ax.set_xlabel(
-                "UMBRAE, " + " against ".join(sides if view.study.umbrae_numerator == "method" else sides[::-1])
-            )
+            ratio = " against ".join(sides if view.study.umbrae_numerator == "method" else sides[::-1])
+            ax.set_xlabel(f"{ax.get_xlabel()}\n({ratio})")
         ax.sharex(axes[0])
     axes[0].autoscale(axis="x")
     return figure

@@ -27,7 +27,7 @@ def forest(view: View) -> Figure | None:
 
     names = [s.method for s in verdict.standings]
     height = max(0.235 * len(names), 0.8)
-    figure, [ax] = panels(view, 1, 1, height, left=1.4, right=1.15, above=0.28, below=0.62, width=5.4, whole_study=True)
+    figure, [ax] = panels(view, 1, 1, height, left=1.4, right=1.25, above=0.28, below=0.62, width=5.4, whole_study=True)
     name_rows(ax, names, view.pick, size=10)
     ax.axvspan(low, margin, color="#e3f1ec", linewidth=0)
     ax.axvline(0, color=GREY, linewidth=0.6)

@@ -42,7 +42,7 @@ def methods(view: View) -> Table:
         costs = view.frame("costs").set_index("method")["seconds"]
         for name in view.case.methods:
             yield name, "", "What it does", view.case.method(name).about
-            yield name, "", "CPU seconds", words.fixed(costs.get(name), 3)
+            yield name, "", "CPU seconds", words.significant(costs.get(name), 2)
 
     return Table("Method", entries(), prose=True)
 
