@@ -97,7 +97,7 @@ class Store:
         for name, *row in self._all("SELECT * FROM cohorts ORDER BY rowid"):
             info, arrays = _unpacked(*row)
             typed = {key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()}
-            cohorts[name] = Cohort(**typed, **arrays)
+            cohorts[name] = Cohort(**(typed | arrays))
         return cohorts
 
     def _all(self, query: str, *values: object) -> list[Any]:

@@ -12,8 +12,8 @@ PILOT_SEED = 2021
 
 def main() -> None:
     for name, variant in de.Study.read(Path(__file__).with_name("study.toml")).variants().items():
-        pilot = {"mechanisms": "mcar", "rates": 0.2, "replicates": 1, "strength": 1.0, "seed": PILOT_SEED}
-        chosen = de.run(variant, tuning="paper", parameters={}, **pilot).chosen()
+        pilot = variant.changed(mechanisms="mcar", rates=0.2, replicates=1, strength=1.0, seed=PILOT_SEED)
+        chosen = de.run(pilot, tuning="paper", parameters={}).chosen()
         print(f'\n[cohorts.{name}.parameters]\nzoib = {{ combine = "mean" }}')
         for method, rows in chosen.groupby("method", sort=False):
             print(f"{method} = {{ {', '.join(f'{row.setting} = {row.value:.4g}' for row in rows.itertuples())} }}")
