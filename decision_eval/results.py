@@ -10,9 +10,10 @@ import pandas as pd
 from . import metrics
 from .analysis import describe, tables
 from .analysis.ledger import ledger
+from .analysis.ranking import decide
 from .analysis.scores import Scores, score
 from .analysis.stored import Stored
-from .analysis.verdict import Verdict, decide
+from .analysis.verdict import Verdict
 from .case import Case
 from .data.cohort import Cohort
 from .errors import InputError

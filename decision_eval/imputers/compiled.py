@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 # Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
@@ -26,6 +28,25 @@ def _intrinsic(signature: Any, emit: Any) -> Any:
 float_bits = _intrinsic(types.int32(types.float32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.int32)))
 bits_float = _intrinsic(types.float32(types.int32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.float32)))
 lowest_bit = _intrinsic(types.uint64(types.uint64), lambda c, b, v: b.cttz(v, c.get_constant(types.boolean, False)))
+
+
+def _emit_prefetch(context: Any, builder: Any, address: Any) -> Any:
+    pointer, whole = cgutils.voidptr_t, cgutils.int32_t
+    kind = ir.FunctionType(ir.VoidType(), [pointer, whole, whole, whole])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, pointer), whole(0), whole(3), whole(1)])
+    return context.get_dummy_value()
+
+
+_prefetch = _intrinsic(types.void(types.uint64), _emit_prefetch)
+
+
+@helper
+def fetch(a: Any, i: int) -> None:
+    """Ask for a[i] ahead of its use. Rows in random order otherwise wait on memory once `a` outgrows the cache."""
+    start = u64(a.ctypes.data) + u64(i * a.strides[0])
+    for offset in range(0, a.strides[0], 64):
+        _prefetch(start + u64(offset))
 
 
 @helper

@@ -28,12 +28,15 @@ class Features:
         ]
 
     def _raw(self, values: Floats) -> Floats:
-        wide = values[:, self.owner]
-        return np.where(self.dummy & (wide == wide), wide == self.level, wide)
+        wide = values.take(self.owner, axis=1)
+        np.copyto(wide, wide == self.level, where=self.dummy & (wide == wide))
+        return wide
 
     def encode(self, values: Floats) -> Floats:
         """Gaps start at the mean."""
-        x = (self._raw(values) - self.centre) / self.scale
+        x = self._raw(values)
+        x -= self.centre
+        x /= self.scale
         x[np.isnan(x)] = 0.0
         return x
 

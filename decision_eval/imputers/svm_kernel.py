@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .compiled import add_multiple, decay, dot, f32, float_bits, helper, kernel, random_below, u64
+from .compiled import add_multiple, decay, dot, f32, fetch, float_bits, helper, kernel, random_below, u64
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
@@ -116,6 +116,7 @@ def _coordinatewise(
             order[t], order[other] = order[other], order[t]
         while place < active:
             t = order[place]
+            fetch(features, rows[order[min(place + 4, active - 1)]])
             residual = goal[t] - dot(features, rows[t], weights, 0)
             up = -np.inf if b[t] >= high[t] else residual - (margin if b[t] >= 0 else -margin)
             down = -np.inf if b[t] <= low[t] else -residual - (margin if b[t] <= 0 else -margin)

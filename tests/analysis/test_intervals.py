@@ -11,7 +11,7 @@ from decision_eval.records import Scenario
 from tests.cohorts import clinic, quick
 
 pytestmark = pytest.mark.slow
-COHORTS, PATIENTS = 200, 500
+PATIENTS = 500
 
 
 class FromProxy(BaseEstimator):
@@ -29,8 +29,9 @@ class FromProxy(BaseEstimator):
 
 
 def test_two_equally_good_imputers_differ_in_about_one_cohort_in_twenty():
-    excluded = {"brier": 0, "auc": 0}
-    for seed in range(COHORTS):
+    # With 200 cohorts, a true rate of 3.5% falls below 2% by chance in one run of twelve.
+    cohorts, excluded = 1000, {"brier": 0, "auc": 0}
+    for seed in range(cohorts):
         rng = np.random.default_rng(seed)
         marker, age, a, b = rng.normal(size=(4, PATIENTS))
         dead = rng.random(PATIENTS) < expit(-1 + marker + 0.5 * age)
@@ -42,15 +43,15 @@ def test_two_equally_good_imputers_differ_in_about_one_cohort_in_twenty():
             excluded[metric] += abs(scored.values.mean(axis=0) @ contrast) > 1.965 * np.sqrt(
                 contrast @ scored.covariance @ contrast
             )
-    print({metric: count / COHORTS for metric, count in excluded.items()})
-    assert all(0.02 <= count / COHORTS <= 0.09 for count in excluded.values())
+    print({metric: count / cohorts for metric, count in excluded.items()})
+    assert all(0.02 <= count / cohorts <= 0.09 for count in excluded.values())
 
 
 @pytest.mark.parametrize("slope", [0, 0.2, 1], ids=["null", "weak", "strong"])
 def test_the_interval_for_method_minus_reference_covers_the_mean_over_cohorts(slope):
     runs = [
         quick(clinic(PATIENTS, seed, slope), methods=["drop", "mode", "lr"], replicates=5, seed=seed).summary()
-        for seed in range(2 * COHORTS)
+        for seed in range(400)
     ]
     rows = pd.concat(runs).query("metric in ['brier', 'auc', 'net_benefit', 'sensitivity', 'kappa']")
     truth = rows.groupby(["method", "metric"])["delta"].transform("mean")

@@ -1,0 +1,220 @@
+"""The simplest method that is shown to lose less than the margin against the best, in every scenario."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from .. import metrics
+from ..arrays import Floats
+from ..imputers.registry import in_order
+from ..records import REFERENCE, Scenario
+from ..seeds import rng_for
+from .ledger import mask_giveaway
+from .scores import Scored, Scores
+from .stored import Stored
+from .tables import average
+from .verdict import OUTSIDE, UNDECIDED, UNRANKED, WITHIN, Counts, Standing, Verdict, in_words
+
+Judged = Sequence[tuple[Stored, Mapping[Scenario, Scores]]]
+
+
+@dataclass(eq=False)
+class _Contest:
+    """One scenario, and for an error metric one target."""
+
+    stored: Stored
+    scenario: Scenario
+    metric: str
+    label: str
+    scored: Scored
+
+
+def metric_of(stored: Stored, target: int) -> str:
+    study = stored.study
+    if study.metric in metrics.DECISION:
+        return study.metric
+    if study.metric == "auto" and stored.cohort.outcome:
+        return "net_benefit" if isinstance(study.threshold, float) else "brier"
+    if stored.cohort.columns[target].categorical:
+        return "misclassified"
+    return "rmse" if study.metric == "rmse" else "mae"
+
+
+def decide(judged: Judged) -> Verdict:
+    """`judged` has each cohort's scores, from the redrawn gaps wherever the mask depends on the outcome."""
+    first = judged[0][0]
+    metric = "+".join(dict.fromkeys(metric_of(first, j) for j in first.cohort.targets))
+    group = _for_group_estimates(judged)
+    if first.study.protocol == "apparent":
+        text = "The apparent protocol scores each method on the rows it was fitted on, so it gives no verdict."
+        return Verdict("inconclusive", None, metric, None, f"{text} Run the study with --protocol held-out.")
+    contests = list(_contests(judged))
+    if not contests:
+        text = "No scenario has true values or outcomes to judge by. Give an outcome, or add mcar at a rate above 0."
+        return Verdict("inconclusive", None, metric, None, text)
+    names = in_order({name for stored, _ in judged for name in stored.case.methods})
+    excluded = {name: reason for name in names if (reason := _why_not_ranked(name, contests))}
+    ranked = [name for name in names if name not in excluded]
+    unranked = tuple(Standing(name, UNRANKED, reason=reason) for name, reason in excluded.items())
+    if len(ranked) < 2:
+        text = "Fewer than two methods could be ranked. Add methods, or mend the ones that failed."
+        return Verdict("inconclusive", None, metric, None, text, standings=unranked)
+
+    results = {name: [_standing(contest, name, ranked) for contest in contests] for name in ranked}
+    standings = {name: _worst(own) for name, own in results.items()}
+    safe = [name for name in ranked if standings[name].status == WITHIN]
+    worst = {name: max(_share(s.loss, s.margin) for s in own) for name, own in results.items()}
+    pick = safe[0] if safe else next((name for name in ranked if worst[name] <= 1), min(ranked, key=worst.__getitem__))
+    needed = None if safe else _patients_needed(results[pick], contests)
+    usual = "mode" if "mode" in ranked and pick != "mode" else str(standings[pick].rival)
+    counts = _counts(judged, pick, usual)
+    hardly = len(safe) == len(ranked)
+    return Verdict(
+        "recommended" if safe else "inconclusive",
+        pick if safe else None,
+        metric,
+        standings[pick].margin,
+        in_words(standings[pick], metric, hardly, needed, worst[pick] > 1, counts, bool(first.study.simulate)),
+        pick,
+        hardly,
+        needed,
+        counts,
+        group,
+        (*standings.values(), *unranked),
+    )
+
+
+def _contests(judged: Judged) -> Iterator[_Contest]:
+    for stored, scenarios in judged:
+        keys = []
+        for j, name in zip(stored.cohort.targets, stored.case.targets, strict=True):
+            metric = metric_of(stored, j)
+            keys.append((metric, "+".join(stored.case.targets) if metric in metrics.DECISION else name))
+        for scenario, scores in scenarios.items():
+            for key in dict.fromkeys(keys):
+                if key in scores:
+                    parts = [stored.case.name, key[1] if len(set(keys)) > 1 else "", str(scenario)]
+                    yield _Contest(stored, scenario, key[0], ", ".join(filter(None, parts)), scores[key])
+
+
+def _why_not_ranked(name: str, contests: Sequence[_Contest]) -> str | None:
+    for contest in contests:
+        stored, method = contest.stored, contest.stored.case.method(name)
+        if name not in stored.case.methods:
+            return "It does not suit every cohort."
+        if method.strategy == "complete-case":
+            return "It decides for only some patients."
+        if contest.metric not in metrics.DECISION and not method.fills:
+            return "It imputes no values."
+        if np.isnan(contest.scored.values[:, stored.case.methods.index(name)]).any():
+            return f"It failed in {contest.label}."
+        if contest.scenario.rate is None and method.strategy in ("indicator", "submodels"):
+            gaps = stored.gaps(contest.scenario, stored.replicates[contest.scenario][0])
+            if mask_giveaway(gaps, np.asarray(stored.cohort.y))[1] < 0.05:
+                return "It reads which values are missing, and here that alone predicts the outcome."
+    return None
+
+
+def _standing(contest: _Contest, name: str, ranked: Sequence[str]) -> Standing:
+    """By one-sided 95% bounds that hold for all rivals at once (Hsu's multiple comparisons with the best)."""
+    methods, scored = contest.stored.case.methods, contest.scored
+    rivals = [other for other in ranked if other != name]
+    me, others = methods.index(name), [methods.index(other) for other in rivals]
+    cost = average(scored.values) * (-1 if contest.metric in metrics.HIGHER_IS_BETTER else 1)
+    losses, margin = cost[me] - cost[others], _margin(contest, float(cost[[me, *others]].min()))
+    v = scored.covariance
+    covariance = v[np.ix_(others, others)] - v[others, me][:, None] - v[me, others] + v[me, me]
+    loss, rival = float(losses.max()), rivals[losses.argmax()]
+    if not np.isfinite(covariance).all():
+        return Standing(name, UNDECIDED, loss, None, None, margin, contest.label, rival)
+    se = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    reach = stdtrit(scored.units - 1, ndtr(_critical(covariance, se))) * se
+    low, high = float((losses - reach).max()), float((losses + reach).max())
+    status = WITHIN if high <= margin + 1e-12 else OUTSIDE if low > margin else UNDECIDED
+    return Standing(name, status, loss, low, high, margin, contest.label, rival)
+
+
+def _critical(covariance: Floats, se: Floats) -> float:
+    """The 95th percentile of the largest of these correlated normal deviates, by seeded simulation."""
+    varies = se > 1e-6 * se.max()
+    if varies.sum() < 2:
+        return 1.6448536
+    values, vectors = np.linalg.eigh(covariance[np.ix_(varies, varies)] / np.outer(se[varies], se[varies]))
+    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    deviates = root @ rng_for("critical value").standard_normal((len(values), 4000))
+    return max(float(np.quantile(deviates.max(axis=0), 0.95)), 1.6448536)
+
+
+def _margin(contest: _Contest, best: float) -> float:
+    if isinstance(margin := contest.stored.study.margin, float):
+        return margin
+    if contest.metric == "brier":
+        rate = float(np.nanmean(np.asarray(contest.stored.cohort.y)))
+        return 0.01 * rate * (1 - rate)
+    return {"net_benefit": 0.002, "auc": 0.01}.get(contest.metric, 0.05 * best)
+
+
+def _share(amount: float | None, margin: float | None) -> float:
+    return math.inf if amount is None else amount / max(margin or 0.0, 1e-12)
+
+
+def _worst(standings: Sequence[Standing]) -> Standing:
+    return max(standings, key=lambda s: ((WITHIN, UNDECIDED, OUTSIDE).index(s.status), _share(s.high, s.margin)))
+
+
+def _patients_needed(standings: Sequence[Standing], contests: Sequence[_Contest]) -> int | None:
+    """Roughly, if the losses stayed as they are while the intervals shrank with the root of the cohort's size."""
+    needs = []
+    for s, contest in zip(standings, contests, strict=True):
+        if s.loss is None or s.high is None or s.margin is None or s.loss >= s.margin:
+            return None
+        needs.append(contest.scored.units * ((s.high - s.loss) / (s.margin - s.loss)) ** 2)
+    step = 10 ** max(int(math.log10(max(*needs, 1))) - 1, 0)
+    return int(math.ceil(max(needs) / step) * step)
+
+
+def _counts(judged: Judged, name: str, rival: str) -> Counts | None:
+    """Against the reference. Real gaps have none, so there against `rival`."""
+    found = []
+    for stored, scenarios in judged:
+        target, m = "+".join(stored.case.targets), stored.case.methods.index(name)
+        for scenario, scores in scenarios.items():
+            if ("decisions_changed", target) in scores:
+                both = [float(average(scores[k, target].values)[m]) for k in ("decisions_changed", "events_missed")]
+                found.append(Counts(name, REFERENCE, str(scenario), *both))
+            elif scenario.rate is None and ("brier", target) in scores:
+                found.append(Counts(name, rival, str(scenario), *_disagreement(stored, scenario, name, rival)))
+    return max(found, key=lambda counts: (counts.versus == REFERENCE, counts.decisions_changed), default=None)
+
+
+def _disagreement(stored: Stored, scenario: Scenario, name: str, rival: str) -> list[float]:
+    y, counts = np.asarray(stored.cohort.y), []
+    for replicate in stored.replicates[scenario]:
+        folds = stored.reference(replicate).arrays["folds"]
+        records = (stored.record(scenario, replicate, method) for method in (name, rival))
+        own, other = ((r.arrays["risks"] >= stored.thresholds(r, folds))[:, ~np.isnan(y)] for r in records)
+        wanted = ("decisions_changed", "events_missed")
+        counts.append(
+            [e.value[0] for _, e in metrics.decision_metrics(own * 1.0, own, y[~np.isnan(y)], 1, other[0], wanted)]
+        )
+    return np.mean(counts, axis=0).tolist()
+
+
+def _for_group_estimates(judged: Judged) -> str | None:
+    """The method whose worst distortion is least: of the mean and SD in true SDs, plus that of any share."""
+    worst: dict[str, float] = {}
+    for stored, scenarios in judged:
+        for scores in (scores for scenario, scores in scenarios.items() if scenario.rate):
+            for target in stored.case.targets:
+                own = {metric: scores[metric, target] for metric in metrics.GROUP if (metric, target) in scores}
+                total = np.zeros(len(stored.case.methods)) + (0 if own else np.nan)
+                for metric, scored in own.items():
+                    bias = np.abs((scored.values - np.nan_to_num(scored.reference)).mean(axis=0))
+                    unit = average(own["completed_sd"].reference) if metric.startswith("completed") else np.ones(1)
+                    total += bias / np.where(unit > 0, unit, 1)
+                for name, amount in zip(stored.case.methods, np.nan_to_num(total, nan=np.inf), strict=True):
+                    worst[name] = max(worst.get(name, 0.0), amount)
+    return min((name for name in in_order(worst) if worst[name] < np.inf), key=worst.__getitem__, default=None)
