@@ -1,6 +1,6 @@
 """From a table and the columns' roles to a Cohort."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from .cohort import Cohort, ColumnReading, Outcome, Reading
 from .kinds import holds_numbers, infer, labelled_gaps, levels_of, suspected_codes
 from .outcome import cutoff_outcome, recorded_outcome
 from .recognise import names_patients, why_unusable
+from .roles import contradictions, named_roles
 from .source import Source, stripped
 from .spec import CohortSpec
 from .table import MAX_LEVELS, Problems, Table, listed, rows_text
@@ -30,57 +31,16 @@ def build_cohort(table: Table, spec: CohortSpec, drivers: Sequence[str] = ()) ->
     return _Builder(table, stripped(spec), drivers).cohort()
 
 
-def _named_roles(spec: CohortSpec) -> list[tuple[str, str]]:
-    """Pairs of column and role. A column's first role is the one shown."""
-    roles = {
-        "outcome": [spec.outcome],
-        "id": [spec.id],
-        "time": [spec.time],
-        "target": spec.target,
-        "baseline": spec.baseline,
-        "auxiliary": spec.auxiliary,
-        "predictor": spec.predictors or (),
-        "fold-by": [spec.fold_by],
-        "subgroup": spec.subgroups,
-    }
-    return [(name, role) for role, names in roles.items() for name in dict.fromkeys(names) if name is not None]
-
-
-def _contradictions(spec: CohortSpec) -> Iterator[str]:
-    allowed = {("target", "predictor"), ("baseline", "predictor"), ("id", "fold-by")}
-    first: dict[str, str] = {}
-    for name, role in _named_roles(spec):
-        other = first.setdefault(name, role)
-        beside = role in ("fold-by", "subgroup") and other not in ("outcome", "id", "time")
-        if other != role and not beside and (other, role) not in allowed:
-            yield f"Column {name!r} is given as both {other} and {role}. Give it one of these roles."
-    for option in ("bounds", "baseline", "cutoff", "time"):
-        if getattr(spec, option) not in (None, ()) and not spec.target:
-            yield f"--{option} is about a target, and none is named. Name the score with --target."
-    if spec.bounds and spec.bounds[0] >= spec.bounds[1]:
-        yield f"The bounds are {spec.bounds[0]:g},{spec.bounds[1]:g}. Give the lower one first, then a higher one."
-    if spec.outcome is not None and spec.cutoff is not None:
-        yield f"Both --outcome {spec.outcome} and --cutoff {spec.cutoff:g} define the outcome. Give one of them."
-    elif spec.cutoff is not None and folded(spec.event or "above") not in ("above", "below"):
-        yield f"The event is {spec.event!r}. With --cutoff, give --event below or --event above."
-    elif spec.event is not None and spec.outcome is None and spec.cutoff is None:
-        yield f"The event is {spec.event!r}, but there is no outcome. Add --outcome or --cutoff."
-    if spec.time and not spec.id:
-        yield f"--time {spec.time} means long data, which need the patient too. Name that column with --id."
-    if spec.time and spec.baseline:
-        yield "In long data the first visit is the baseline. Leave out --baseline."
-
-
 class _Builder:
     """Each step goes as far as it can, so that the problems of all columns come in one message."""
 
     def __init__(self, table: Table, spec: CohortSpec, drivers: Sequence[str]) -> None:
         self.table, self.spec, self.drivers = table, spec, drivers
-        self.problems = Problems(_contradictions(spec))
+        self.problems = Problems(contradictions(spec))
         self.source = Source(table, spec, self.problems)
         self.notes, self.warnings = list(table.notes), list(table.warnings)
         self.roles: dict[str, str] = {}
-        for name, role in _named_roles(spec):
+        for name, role in named_roles(spec):
             with self.problems:
                 table.place(name)
                 self.roles.setdefault(name, role)
