@@ -1,10 +1,10 @@
 """The Python API. The command line calls the same functions."""
 
 import platform
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from datetime import date
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,7 @@ from .plan import make_plan
 from .results import Results
 from .store import Store
 from .study import STORE, Study, anchored, read_settings
-from .tasks import planned_keys
-
-LIBRARIES = ("decision-eval", "numpy", "scipy", "pandas", "scikit-learn", "numba", "lightgbm", "xgboost", "xgboost-cpu")
+from .tasks import planned_keys, versions
 
 
 def compare(
@@ -66,21 +64,27 @@ def run(
 
 def load(directory: str | Path) -> Results:
     """Open a results folder. It runs no code from it, and refits nothing."""
-    path = Path(directory) / STORE
+    path = Path(directory).expanduser() / STORE
     if not path.is_file():
         raise InputError(f"{directory} is not a results folder: it has no {STORE}. Give the folder of an earlier run.")
-    return Results(Store(path))
+    return Results.of(Store(path))
 
 
 def rewrite(directory: str | Path, threshold: float | str | None = None) -> Results:
     """Write a folder's report and tables again. A new threshold becomes the study's, for `predict` too."""
-    results = load(directory)
-    with folder.claimed(Path(directory)):
-        results = load(directory)
+    directory = Path(directory).expanduser()
+    load(directory)  # a folder that is not ours is refused before it is locked
+    with folder.claimed(directory):
+        results, saved = load(directory), directory / "study.toml"
+        edited = saved.is_file() and saved.read_bytes().decode(errors="replace") != results.study.to_toml()
         if threshold is not None:
             results = results.with_threshold(threshold)
             results.cohorts[0].store.set("study", results.study.settings())
-        folder.write_outputs(results, Path(directory))
+        if edited:
+            warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
+        else:
+            folder.write_text(saved, results.study.to_toml())
+        folder.write_outputs(results, directory)
     return results
 
 
@@ -106,19 +110,20 @@ def carry_out(
     directory, plan = None if out is None else Path(out).expanduser(), planned_keys(cases)
     with connected(scheduler) as client, folder.claimed(directory) if directory else nullcontext():
         store = Store(directory and directory / STORE, create=True)
+        if store.plan() and set(store.plan().values()).isdisjoint(plan.values()):
+            text = f"{directory} held a study of other data or settings. Its report and tables are replaced."
+            warnings.warn(f"{text} Its records stay, and running it again restores them.", stacklevel=3)
         if directory and (store.plan() != plan or store.meta().get("study") != study.settings()):
             folder.withdraw_outputs(directory)
-        meta = {"study": study.settings(), "skipped": {c.name: c.skipped for c in cases}, "provenance": _provenance()}
+        provenance = {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions()}}
+        if store.keys().issuperset(plan.values()):  # nothing is computed today
+            provenance = store.meta()["provenance"]
+        meta = {"study": study.settings(), "skipped": {c.name: c.skipped for c in cases}, "provenance": provenance}
         store.begin(meta, {case.name: case.cohort for case in cases}, plan)
         if directory:
             folder.write_text(directory / "study.toml", study.to_toml())
         execute({case.name: case for case in cases}, plan, store, jobs, client, progress)
-        results = Results(store, cases[0].estimators)
+        results = Results.of(store, cases[0].estimators)
         if directory:
             folder.write_outputs(results, directory)
     return results
-
-
-def _provenance() -> dict[str, Any]:
-    versions = {name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)}
-    return {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions}}

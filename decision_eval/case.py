@@ -51,14 +51,21 @@ class Case:
         """Whether new patients' gaps give the outcome away, and so are also redrawn at random."""
         study = self.study
         new_gaps = study.protocol == "held-out" and study.missing_at != "development"
-        return new_gaps and self.mechanism(scenario.mechanism).on_outcome
+        mechanism, source = self.mechanism(scenario.mechanism), self.recipe.source
+        on_source = source is not None and mechanism.driver == self.cohort.columns[source].name
+        return new_gaps and (mechanism.on_outcome or on_source)
 
     @cached_property
     def recipe(self) -> Recipe:
         study, cohort = self.study, self.cohort
         terms: tuple[formula.Term, ...] = tuple((formula.Factor(cohort.columns[j].name),) for j in cohort.predictors)
+        columns = list(cohort.columns)
+        if study.cutoff is not None:  # the score behind the outcome comes last, so that it fills no other column
+            source = cohort.targets[-1]
+            latest = max((column.visit for j, column in enumerate(columns) if j != source), default=0)
+            columns[source] = replace(columns[source], visit=latest + 1)
         return Recipe(
-            cohort.columns,
+            tuple(columns),
             cohort.targets,
             formula.parse(study.formula, study.outcome) if study.formula else terms,
             cohort.outcome,

@@ -10,7 +10,7 @@ import pandas as pd
 from .data.read import read_table
 from .data.spec import CohortSpec
 from .data.text import text_of
-from .errors import InputError
+from .errors import InputError, RunError
 from .records import REFERENCE
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 KEYS = ["mechanism", "rate", "method", "metric"]
 AGREES, DRIFT, ABSENT, MISPRINT = "agrees", "drift", "absent", "misprint"
+_NO = ("", "no", "n", "false", "0", "na", "-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Check:
     """The expected rows, with `found`, `mcse`, `difference` and `status`: agrees, drift, absent or misprint."""
 
     def __bool__(self) -> bool:
-        return bool(self.rows["status"].isin([AGREES, MISPRINT]).all())
+        return set(self.rows["status"]) - {MISPRINT} == {AGREES}
 
     def tally(self) -> str:
         counts = self.rows["status"].value_counts()
@@ -39,7 +40,11 @@ class Check:
 
 
 def read_expected(source: pd.DataFrame | str | Path) -> pd.DataFrame:
-    table = read_table(source, CohortSpec())
+    try:
+        table = read_table(source, CohortSpec())
+    except InputError as error:
+        causes = " ".join(f"{problem.split('. ')[0]}." for problem in error.problems)
+        raise InputError(f"{causes} Give a CSV file with the columns {','.join(KEYS)},value,tolerance.") from None
     cells = {name.lower(): table.column(name).map(text_of, na_action="ignore") for name in table.headers}
     frame = pd.DataFrame(
         {name: [c.strip() if isinstance(c, str) else "" for c in own] for name, own in cells.items()}, dtype=str
@@ -54,7 +59,7 @@ def read_expected(source: pd.DataFrame | str | Path) -> pd.DataFrame:
         bad = ~np.isfinite(numbers) & ((name != "rate") | ~frame[name].isin(["", "NA"]))
         bad |= (numbers < 0) & (name != "value")
         problems += [
-            f"{table.name}, row {table.lines[row]}: {name} is {frame[name][row]!r}. Give a number."
+            f"{table.name}, row {table.lines[row]}: {name} is {frame[name][row]!r}. Give a number{'' if name == 'value' else ', 0 or more'}."
             for row in frame.index[bad]
         ]
         frame[name] = numbers.astype(float)
@@ -64,6 +69,8 @@ def read_expected(source: pd.DataFrame | str | Path) -> pd.DataFrame:
 
 
 def check(results: "Results", expected: pd.DataFrame | str | Path) -> Check:
+    if not results.complete:
+        raise RunError("The run was interrupted, so it cannot be checked. The command that started it finishes it.")
     rows, summary = read_expected(expected), results.summary()
     references = (
         summary[summary["method"] != "complete-case"].dropna(subset="reference").sort_values("n", ascending=False)
@@ -77,7 +84,7 @@ def check(results: "Results", expected: pd.DataFrame | str | Path) -> Check:
     if len(merged) > len(rows):
         raise InputError("Some expected rows fit several cohorts or targets. Add the columns cohort and target.")
     merged["difference"] = merged["found"] - merged["value"]
-    misprint = merged["misprint"] != "" if "misprint" in merged else np.zeros(len(merged), dtype=bool)
+    misprint = ~merged["misprint"].str.lower().isin(_NO) if "misprint" in merged else np.zeros(len(merged), dtype=bool)
     agrees = merged["difference"].abs() <= merged["tolerance"] + 1e-10  # summary.csv has ten decimals
     merged["status"] = np.select([misprint, merged["found"].isna(), agrees], [MISPRINT, ABSENT, AGREES], DRIFT)
     return Check(merged)

@@ -44,6 +44,23 @@ Encoding = Annotated[Text, _text("The text's encoding, if it is misread.", "NAME
 Decimal = Annotated[Text, _text("The decimal mark, if the file leaves it open.", "MARK")]
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"decision-eval {version('decision-eval')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(
     name: Annotated[Literal["ich", "breast-cancer", "bounded"], Argument()] = "ich",

@@ -17,6 +17,8 @@ from .preview import preview, reading_lines
 from .results import Results
 from .study import STORE, read_settings
 
+UNFINISHED = "The run was interrupted. The command that started it finishes it."
+
 
 def study_file(path: Path, **changes: Any) -> dict[str, Any]:
     return read_settings(path) | {name: value for name, value in changes.items() if value is not None}
@@ -50,9 +52,9 @@ def show(results: Results, folder: Path) -> None:
     for (method, cause), count in failures.groupby(["method", "cause"])["count"].sum().items():
         print(f"Failed: {method}, in {count} replicates. {cause}")
     if not summary["n"].any():
-        raise RunError(f"No method gave a usable result. See {folder / 'report.html'}.")
-    if not results.complete:
-        print("The run was interrupted: these results are from its finished replicates.")
+        raise RunError(
+            f"No method gave a usable result. See {folder / 'report.html'}." if results.complete else UNFINISHED
+        )
     print(f"\n{_short_table(summary)}\n\n{results.verdict().text}\n\nReport: {folder / 'report.html'}")
 
 
@@ -90,6 +92,7 @@ def check(folder: Path, against: Path) -> None:
 def apply(
     verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: dict[str, str | None], **more: Any
 ) -> None:
+    folder, output = folder.expanduser(), output.expanduser()
     results = api.load(folder)
     _protect(output, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data or data])
     pipeline = results.pipeline(method, filling=verb == "impute")

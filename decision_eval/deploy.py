@@ -84,6 +84,10 @@ class Pipeline:
         unused = set(recipe.targets) if strategy == "drop" else {recipe.source}
         patients, keys = self._read(data, reading, unused)
         self._check_domains(patients.values)
+        unseen = np.isnan(patients.values).any(axis=0) & ~self.rule.training.gaps.any(axis=0)
+        if strategy == "indicator" and (names := [recipe.columns[j].name for j in recipe.targets if unseen[j]]):
+            text = f"The cohort has no gaps in {', '.join(names)} to learn a flag from, so indicator acts as mode."
+            warnings.warn(text, stacklevel=2)
         with threadpool_limits(1):
             risk = self.rule.risk(patients.values, keys)
         decision = pd.array(risk >= np.float32(self.threshold), dtype="Int64")
@@ -152,7 +156,7 @@ def refit(results: "Results", method: Any, model: Any, filling: bool) -> Pipelin
 def _recommended(results: "Results", filling: bool) -> str:
     verdict, case = results.verdict(), results.cohorts[0].case
     if verdict.method is None:
-        guess = f" The best guess is {verdict.best_guess}." if verdict.best_guess else ""
+        guess = f" The best guess is {verdict.best_guess}." if verdict.best_guess else f" {verdict.text}"
         raise InputError(f"The study recommends no method. Choose one with --method: {', '.join(case.methods)}.{guess}")
     if not filling or case.method(verdict.method).fills:
         return verdict.method

@@ -24,5 +24,7 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     names = list(valid)
     close = get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
+    if "," in name and all(part.strip() in names for part in name.split(",")):
+        hint = f" For several, give a list: {[part.strip() for part in name.split(',')]}."
     more = f" and {len(names) - 60} more" if len(names) > 60 else ""
     return f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names[:60])}{more}."

@@ -56,7 +56,7 @@ def claimed(folder: Path) -> Iterator[None]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_bytes(text.encode())
 
 
 def withdraw_outputs(folder: Path) -> None:
@@ -65,15 +65,13 @@ def withdraw_outputs(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def write_outputs(results: "Results", folder: Path, report: bool = True) -> None:
-    write_text(folder / "study.toml", results.study.to_toml())
+def write_outputs(results: "Results", folder: Path) -> None:
     tables = {"summary": results.summary(), "replicates": results.replicates(), "tests": results.tests()}
     optional = {"coefficients": results.coefficients(), "subgroups": results.subgroups()}
     for name, frame in (tables | {name: frame for name, frame in optional.items() if len(frame)}).items():
         # Rounded, as the last bits of a matrix product depend on the processor.
         write_table(frame if name == "tests" else frame.round(10), folder / f"{name}.csv")
     write_text(folder / "verdict.json", json.dumps(results.verdict().as_dict(), indent=2, ensure_ascii=False) + "\n")
-    if report:
-        from .report.page import write_report
+    from .report.page import write_report
 
-        write_report(results, folder / "report.html", folder / "figures")
+    write_report(results, folder / "report.html", folder / "figures")

@@ -48,6 +48,8 @@ def parse(name: str, strength: float = 1.0, form: Form = "logistic", outcome: st
         if not (float(match[1]) and float(match[2])):
             raise InputError(f"Mechanism {name!r} has a zero in its ratio. Use two positive numbers, as in mar-2:1.")
         return Mechanism(name, "ratio", None if match[3] == outcome else match[3], float(match[1]) / float(match[2]))
+    if name == "mar":
+        raise InputError("The mechanism 'mar' needs what the gaps depend on: mar-2:1 for the outcome, or mar@COLUMN.")
     raise InputError(unknown("mechanism", name, NAMES))
 
 

@@ -105,12 +105,14 @@ def _cohort(study: Study, frame: pd.DataFrame | None, drivers: list[str]) -> Coh
         frame = data.data[CANCER_COLUMNS].assign(diagnosis=data.target_names[data.target])
         cohort = _cohort(study, frame, drivers)
         return replace(cohort, reading=replace(cohort.reading, source="Wisconsin breast cancer data"))
+    if study.data and not Path(study.data).is_file():
+        raise InputError(
+            f"There is no file {study.data!r}. Check its name and folder; in a study file, that is 'data'."
+        )
     if study.data and Path(study.data).name != STORE:
         return build_cohort(read_table(study.data, study), study, drivers)
 
     if study.data:  # a study of a DataFrame, which lives on in its results folder
-        if not Path(study.data).is_file():
-            raise InputError(f"This study's data are in {study.data}, which is not there. Set 'data' to a file.")
         store = Store(Path(study.data))
         cohort, fixed = next(iter(store.cohorts().values())), store.meta()["study"]
     else:

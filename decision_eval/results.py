@@ -1,6 +1,7 @@
 """What the API returns: a study's stored predictions, scored on demand. Nothing here refits a method."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -33,19 +34,21 @@ Source: TypeAlias = pd.DataFrame | str | Path
 class Results:
     """Every table is a DataFrame. Those of methods and masks end in the columns `cohort` and `target`."""
 
-    def __init__(self, store: Store, estimators: Mapping[str, Any] | None = None, threshold: Any = None) -> None:
-        self._store, self._estimators, meta = store, estimators or {}, store.meta()
-        if not meta:
-            raise InputError(f"{store.path} holds no study yet. Run the study again.")
-        threshold = meta["study"]["threshold"] if threshold is None else threshold
-        self.study: Study = make_study(meta["study"] | {"threshold": threshold})
-        self.provenance: dict[str, Any] = meta["provenance"]
+    def __init__(self, study: Study, cohorts: list[Stored], provenance: dict[str, Any]) -> None:
+        self.study, self.cohorts = study, cohorts
+        self.provenance = provenance
         """The date of the run, and the versions of Python and the libraries."""
-        plan, variants = store.plan(), self.study.variants()
-        self.cohorts: list[Stored] = [
-            Stored(Case(name, variants[name], cohort, meta["skipped"][name], self._estimators), store, plan)
+
+    @staticmethod
+    def of(store: Store, estimators: Mapping[str, Any] | None = None) -> "Results":
+        if not (meta := store.meta()):
+            raise InputError(f"{store.path} holds no study yet. Run the study again.")
+        study, plan = make_study(meta["study"]), store.plan()
+        cohorts = [
+            Stored(Case(name, study.variants()[name], cohort, meta["skipped"][name], estimators or {}), store, plan)
             for name, cohort in store.cohorts().items()
         ]
+        return Results(study, cohorts, meta["provenance"])
 
     def __repr__(self) -> str:
         case = self.cohorts[0].case
@@ -59,7 +62,11 @@ class Results:
 
     def with_threshold(self, threshold: float | str) -> "Results":
         """The same predictions, judged at another threshold."""
-        return Results(self._store, self._estimators, threshold)
+        study = self.study.changed(threshold=threshold)
+        if not all(stored.cohort.outcome for stored in self.cohorts):
+            raise InputError("This study has no outcome, so no decisions for a threshold. Leave it out.")
+        cohorts = [Stored(replace(s.case, study=study.variants()[s.case.name]), s.store, s.plan) for s in self.cohorts]
+        return Results(study, cohorts, self.provenance)
 
     def summary(self) -> pd.DataFrame:
         """Each metric's mean and Monte Carlo error, and its difference from the reference with a 95% interval."""
@@ -130,8 +137,11 @@ class Results:
         """Write the report as one self-contained page."""
         from .report.page import write_report
 
-        write_report(self, Path(path))
-        return Path(path)
+        path = Path(path).expanduser()
+        if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
+            raise InputError(f"Cannot write the report to {path}. Name an .html file in a folder that exists.")
+        write_report(self, path)
+        return path
 
     def check(self, expected: Source) -> "Check":
         """Compare the summary with expected values. The answer is true if all agree."""
@@ -159,7 +169,7 @@ class Results:
 
     @cached_property
     def _redrawn(self) -> dict[Stored, dict[Scenario, Scores]]:
-        wanted = (*metrics.HEADLINE, "brier", "net_benefit", "decisions_changed", "events_missed")
+        wanted = (*metrics.HEADLINE, "specificity", "brier", "net_benefit", "decisions_changed", "events_missed")
         return {
             stored: {s: score(stored, s, "redrawn", wanted) for s in stored.replicates if stored.case.redraws(s)}
             for stored in self.cohorts

@@ -111,9 +111,6 @@ class Rule:
         """New patients as the model sees them, by draw. `draws` is `fill(values, keys)`, if that is at hand."""
         if not np.isnan(values[:, self._model_targets]).any():
             return [Completed(self.training.prepare(values, keys))]
-        if self.recipe.source is not None:  # the score behind the outcome must not help to fill a predictor
-            values, draws = values.copy(), None
-            values[:, self.recipe.source] = np.nan
         return draws or self.fill(values, keys)
 
     def score(self, draws: Iterable[Completed], gaps: Bools) -> Floats:

@@ -36,6 +36,8 @@ class Store:
     def __init__(self, path: Path | None, create: bool = False) -> None:
         """Without a path, the store lives in memory."""
         self.path = path
+        if path and path.exists() and not os.access(path, os.R_OK):
+            raise InputError(f"{path} holds patient data, so only its owner may read it. Ask them for access.")
         with self._guarded():
             if path and create:
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))

@@ -86,7 +86,11 @@ PER_COHORT = (
 _COLUMN_LISTS = ("target", "predictors", "auxiliary", "baseline", "subgroups", "mechanisms")
 _COLUMN_NAMES = (*_COLUMN_LISTS, "outcome", "fold_by")
 _LISTS = (*_COLUMN_LISTS, "missing", "real", "bounds", "rates", "methods")
+_FLAGS = ("out", "jobs", "scheduler", "plan")
 _EXPECTED = {
+    "parameters": "a table of settings per method. In a file, all other settings stand above [parameters]",
+    "missing": 'a list such as ["999", "age=-1"]',
+    "real": 'a list such as ["999", "age=99"]',
     "threshold": "a number between 0 and 1, youden or event-rate",
     "rates": "shares from 0 up to but not including 1, such as 0.1,0.3",
     "bounds": "two numbers, LOW,HIGH",
@@ -105,7 +109,10 @@ def make_study(settings: Mapping[str, Any]) -> Study:
 
 def salvage(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
     """The study without its faulty settings, so that the rest can still be checked; and what was wrong."""
-    problems = [unknown("setting", key, KEYS) for key in settings if key not in KEYS]
+    problems = [unknown("setting", key, KEYS) for key in settings if key not in (*KEYS, *_FLAGS)]
+    problems += [
+        f"{key!r} changes no number, so it is no setting. Give it as --{key}." for key in _FLAGS if key in settings
+    ]
     given = {key: _plain(key, value) for key, value in settings.items() if key in KEYS and value is not None}
     try:
         study = _ADAPTER.validate_python(given)
@@ -116,6 +123,11 @@ def salvage(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
             place = key if key in _EXPECTED else ".".join(map(str, error["loc"]))
             problems.append(f"Setting {place!r} is {settings[key]!r}. {remedy}.")
         study = _ADAPTER.validate_python({key: value for key, value in given.items() if key not in faults})
+    if study.threshold == "youden" and study.model != "logistic" and study.protocol == "held-out":
+        problems.append(
+            "Youden's threshold is learned from the training rows' own risks, which a classifier can overfit. "
+            "Give the threshold as a number, or event-rate."
+        )
     for name, own in study.cohorts.items():
         problems += [unknown(f"setting for cohort {name!r}:", key, PER_COHORT) for key in own if key not in PER_COHORT]
     return study, problems
@@ -128,6 +140,8 @@ def _plain(key: str, value: Any) -> Any:
         return str(value)
     if key == "event" and isinstance(value, bool):
         return str(value).lower()
+    if key in ("rates", "bounds", "methods") and isinstance(value, str):  # as on the command line
+        return [item.strip() for item in value.split(",")]
     value = [value] if key in _LISTS and isinstance(value, str | int | float) else value
     if key in _COLUMN_NAMES:  # headers lose their outer spaces when they are read
         return list(map(_stripped, value)) if isinstance(value, list | tuple) else _stripped(value)
@@ -140,6 +154,7 @@ def _stripped(name: Any) -> Any:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A study file's settings, with its paths made independent of the working folder."""
+    path = path.expanduser()
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

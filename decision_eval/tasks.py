@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from importlib import metadata
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,19 @@ from .records import MASK, REFERENCE, Scenario, Slot
 
 RESULTS_VERSION = 1
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
+_LIBRARIES = (
+    "decision-eval",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "numba",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "miceforest",
+    "pymc",
+)
 _SHAPING = ("simulate", "protocol", "folds", "fold_by", "seed", "missing_at", "formula", "ridge", "tuning")
 
 
@@ -25,13 +40,21 @@ class Task(NamedTuple):
     methods: tuple[str, ...]
 
 
+@cache
+def versions() -> dict[str, str]:
+    """Of the installed libraries that can change a number."""
+    return {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+
+
 def planned_keys(cases: Sequence[Case]) -> dict[Slot, str]:
     """A key hashes all that a record depends on. Slots are ordered by replicate, so a partial run is balanced."""
     stems: dict[tuple[str, Scenario | None, str], str] = {}
     for case in cases:
         study, settings = case.study, case.study.settings()
         own = {name: fingerprint(estimator) for name, estimator in case.estimators.items()}
-        base = _digest(RESULTS_VERSION, _content(case), [settings.get(key) for key in _SHAPING], own.get(study.model))
+        base = _digest(
+            RESULTS_VERSION, versions(), _content(case), [settings.get(key) for key in _SHAPING], own.get(study.model)
+        )
         stems[case.name, None, REFERENCE] = _digest(base, REFERENCE, case.has_reference, study.parameters.get("lr"))
         for scenario in case.scenarios:
             mechanism = repr(case.mechanism(scenario.mechanism))

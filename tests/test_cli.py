@@ -96,6 +96,17 @@ def test_report_changes_the_threshold_without_a_refit(command, monkeypatch):
     assert de.load("a").verdict().metric == "net_benefit"
 
 
+def test_report_overwrites_neither_an_edited_study_file_nor_the_data(command, tmp_path):
+    command("compare", "cohort.csv", *SMALL, "--out", "out")
+    edited = "# for the next run\n" + (tmp_path / "out/study.toml").read_text()
+    (tmp_path / "out/study.toml").write_text(edited)
+    with pytest.warns(UserWarning, match="was edited"):
+        assert command("report", "out")[0] == 0
+    assert (tmp_path / "out/study.toml").read_text() == edited
+    with pytest.raises(de.InputError, match="html"):
+        de.load("out").report("cohort.csv")
+
+
 def test_check_exits_1_on_drift_or_an_absent_row(command, tmp_path):
     command("compare", "cohort.csv", *SMALL, "--out", "out")
     auc = cell(pd.read_csv("out/summary.csv"), mechanism="mcar", rate=0.3, method="lr", metric="auc")
@@ -103,9 +114,12 @@ def test_check_exits_1_on_drift_or_an_absent_row(command, tmp_path):
         (f"mcar,0.30,lr,auc,{auc},0", 0, "agrees"),
         (f"mcar,0.3,lr,auc,{auc + 0.02},0.01", 1, "drift"),
         (f"mcar,0.3,rf,auc,{auc},1", 1, "absent"),
+        (f"mcar,0.3,lr,auc,{auc + 0.02},0.01,NA", 1, "drift"),
+        (f"mcar,0.3,lr,auc,{auc},0.01,repeats another row", 1, "misprint"),
         ("mcar,0.3,lr,auc,high,0.01", 2, "row 2"),
     ]:
-        (tmp_path / "expected.csv").write_text(f"mechanism,rate,method,metric,value,tolerance\n{row}\n")
+        header = "mechanism,rate,method,metric,value,tolerance" + ",misprint" * (row.count(",") - 5)
+        (tmp_path / "expected.csv").write_text(f"{header}\n{row}\n")
         found = command("check", "out", "--against", "expected.csv")
         assert found[0] == code and word in (found[2] or found[1].splitlines()[1])
 

@@ -72,3 +72,13 @@ def test_a_formula_expands_products_and_takes_quoted_names():
         ["a", "b + c (%)", "d"],
         ["num.co"],
     ]
+
+
+def test_youdens_threshold_is_refused_for_an_own_classifier():
+    with pytest.raises(de.InputError, match="overfit"):
+        quick(model=LogisticRegression(), threshold="youden")
+
+
+def test_odds_ratios_get_no_interval_when_patients_repeat():
+    terms = quick(FRAME.assign(patient=FRAME.index // 2), id="patient").coefficients()
+    assert terms["odds_ratio"].notna().all() and terms[["se", "low", "high"]].isna().all(axis=None)

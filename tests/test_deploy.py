@@ -84,6 +84,11 @@ def test_a_pipeline_that_holds_patient_data_says_so(results):
         pickle.dumps(pipeline)
 
 
+def test_indicator_says_when_the_cohort_taught_it_no_flag():
+    with pytest.warns(UserWarning, match="acts as mode"):
+        quick(methods="indicator").predict(gappy(20), "indicator")
+
+
 def test_own_estimators_are_never_stored_and_are_passed_again(tmp_path):
     tree, new = DecisionTreeClassifier(max_depth=2), gappy(20, 1)
     first = quick(out=tmp_path, methods=["mode", KNNImputer()], model=tree).predict(new, "KNNImputer")

@@ -17,7 +17,7 @@ from decision_eval.case import Case
 from decision_eval.store import Store
 from tests.cohorts import cell, clinic, quick
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.usefixtures("no_report"), pytest.mark.filterwarnings("ignore:.*held a study")]
 METHODS = ["mode", "expected", "knn", "mice", "mice-no-outcome", "lr", "rf", "nn", "svm", "stack"]
 
 
@@ -88,6 +88,19 @@ def test_the_saved_study_gives_the_same_numbers(tmp_path, source, settings):
     assert_frame_equal(de.run(tmp_path / "a" / "study.toml", out=tmp_path / "a").summary(), first.summary())
 
 
+def test_results_keep_their_own_study_when_the_folder_is_used_again(tmp_path):
+    first = quick(out=tmp_path)
+    quick(clinic(seed=1), out=tmp_path)
+    assert_frame_equal(first.with_threshold(0.2).summary(), quick(threshold=0.2).summary())
+
+
+def test_an_upgraded_library_reuses_no_record(tmp_path, tasks_run, monkeypatch):
+    quick(out=tmp_path)
+    monkeypatch.setattr("decision_eval.tasks.versions", lambda: {"numpy": "99"})
+    quick(out=tmp_path)
+    assert tasks_run[:6] == tasks_run[6:]
+
+
 class Faulty(BaseEstimator):
     def __init__(self, fault):
         self.fault = fault
@@ -133,7 +146,7 @@ def test_a_full_disk_stops_the_run_and_the_same_call_resumes(tmp_path, monkeypat
         patch.setattr(Store, "add", fill_up)
         quick(out=tmp_path, replicates=3)
     partial = de.load(tmp_path)
-    assert not partial.complete and set(partial.summary()["n"]) == {1}
+    assert not partial.complete and set(partial.summary()["n"]) == {1} and "interrupted" in partial.verdict().text
     tasks_run.clear()
     resumed = quick(out=tmp_path, replicates=3).summary()
     assert len(tasks_run) <= 6

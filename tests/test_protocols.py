@@ -164,3 +164,9 @@ def test_the_score_behind_a_cutoff_never_fills_a_new_patients_predictor():
     values[trial.folds == 0, -1] = 0
     altered = replace(trial, cohort=replace(trial.cohort, values=values))
     np.testing.assert_array_equal(first_fold(trial, METHODS["lr"]), first_fold(altered, METHODS["lr"]))
+
+
+def test_the_score_behind_a_cutoff_does_not_inflate_a_predictors_effect_in_training():
+    settings = {"target": ["s1", "s2"], "predictors": "age", "outcome": None, "cutoff": 11}
+    terms = quick(visits(1000), methods="lr", rates=0.4, **settings).coefficients()
+    assert cell(terms, "bias", term="s1") < 0

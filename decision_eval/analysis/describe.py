@@ -14,9 +14,8 @@ from ..decision import Logistic
 from ..design import Design
 from ..formula import Factor
 from ..imputers.base import Completed
+from .stored import SMALLEST_GROUP
 
-SMALLEST_GROUP = 5
-"""Fewer patients than this are not described: their summary would be close to their rows."""
 FEWEST_DROPOUTS = 10
 DESCRIBED = ["variable", "level", "group", "patients", "n", "count", "share", "mean", "sd", "median", "p25", "p75"]
 DESCRIBED += ["test", "p"]

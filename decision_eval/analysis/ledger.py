@@ -83,7 +83,8 @@ def _coefficients(stored: Stored, records: Sequence[Record], references: Sequenc
         ).T
         complete = np.array([r.coefficients.get(term, absent)[0] for r in references] or [np.nan])
         biases = (estimate - complete)[np.isfinite(estimate - complete)]
-        mean, se = average(estimate), np.sqrt(average(variance))
+        # The model's variances take rows as independent, so they would be too small for repeated patients.
+        mean, se = average(estimate), np.sqrt(average(variance)) if stored.cohort.patients is None else np.nan
         reach = stdtrit(average(freedom), 0.975) * se
         ratios = np.exp(np.clip([mean, mean - reach, mean + reach, average(complete + 0 * estimate)], -700, 700))
         rows.append(

@@ -1,8 +1,7 @@
 """The simplest method that is shown to lose less than the margin against the best, in every scenario."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -12,51 +11,19 @@ from ..arrays import Floats
 from ..imputers.registry import in_order
 from ..records import REFERENCE, Scenario
 from ..seeds import rng_for
-from .ledger import mask_giveaway
-from .scores import Scored, Scores
+from .contests import Contest, Judged, contests_of, metric_of, why_no_verdict, why_not_ranked
 from .stored import Stored
 from .tables import average
 from .verdict import OUTSIDE, UNDECIDED, UNRANKED, WITHIN, Counts, Standing, Verdict, in_words
 
-Judged = Sequence[tuple[Stored, Mapping[Scenario, Scores]]]
-
-
-@dataclass(eq=False)
-class _Contest:
-    """One scenario, and for an error metric one target."""
-
-    stored: Stored
-    scenario: Scenario
-    metric: str
-    label: str
-    scored: Scored
-
-
-def metric_of(stored: Stored, target: int) -> str:
-    study = stored.study
-    if study.metric in metrics.DECISION:
-        return study.metric
-    if study.metric == "auto" and stored.cohort.outcome:
-        return "net_benefit" if isinstance(study.threshold, float) else "brier"
-    if stored.cohort.columns[target].categorical:
-        return "misclassified"
-    return "rmse" if study.metric == "rmse" else "mae"
-
 
 def decide(judged: Judged) -> Verdict:
-    """`judged` has each cohort's scores, from the redrawn gaps wherever the mask depends on the outcome."""
-    first = judged[0][0]
+    first, contests = judged[0][0], list(contests_of(judged))
     metric = "+".join(dict.fromkeys(metric_of(first, j) for j in first.cohort.targets))
-    group = _for_group_estimates(judged)
-    if first.study.protocol == "apparent":
-        text = "The apparent protocol scores each method on the rows it was fitted on, so it gives no verdict."
-        return Verdict("inconclusive", None, metric, None, f"{text} Run the study with --protocol held-out.")
-    contests = list(_contests(judged))
-    if not contests:
-        text = "No scenario has true values or outcomes to judge by. Give an outcome, or add mcar at a rate above 0."
-        return Verdict("inconclusive", None, metric, None, text)
+    if reason := why_no_verdict(judged, contests):
+        return Verdict("inconclusive", None, metric, None, reason)
     names = in_order({name for stored, _ in judged for name in stored.case.methods})
-    excluded = {name: reason for name in names if (reason := _why_not_ranked(name, contests))}
+    excluded = {name: reason for name in names if (reason := why_not_ranked(name, contests))}
     ranked = [name for name in names if name not in excluded]
     unranked = tuple(Standing(name, UNRANKED, reason=reason) for name, reason in excluded.items())
     if len(ranked) < 2:
@@ -82,43 +49,12 @@ def decide(judged: Judged) -> Verdict:
         hardly,
         needed,
         counts,
-        group,
+        _for_group_estimates(judged),
         (*standings.values(), *unranked),
     )
 
 
-def _contests(judged: Judged) -> Iterator[_Contest]:
-    for stored, scenarios in judged:
-        keys = []
-        for j, name in zip(stored.cohort.targets, stored.case.targets, strict=True):
-            metric = metric_of(stored, j)
-            keys.append((metric, "+".join(stored.case.targets) if metric in metrics.DECISION else name))
-        for scenario, scores in scenarios.items():
-            for key in dict.fromkeys(keys):
-                if key in scores:
-                    parts = [stored.case.name, key[1] if len(set(keys)) > 1 else "", str(scenario)]
-                    yield _Contest(stored, scenario, key[0], ", ".join(filter(None, parts)), scores[key])
-
-
-def _why_not_ranked(name: str, contests: Sequence[_Contest]) -> str | None:
-    for contest in contests:
-        stored, method = contest.stored, contest.stored.case.method(name)
-        if name not in stored.case.methods:
-            return "It does not suit every cohort."
-        if method.strategy == "complete-case":
-            return "It decides for only some patients."
-        if contest.metric not in metrics.DECISION and not method.fills:
-            return "It imputes no values."
-        if np.isnan(contest.scored.values[:, stored.case.methods.index(name)]).any():
-            return f"It failed in {contest.label}."
-        if contest.scenario.rate is None and method.strategy in ("indicator", "submodels"):
-            gaps = stored.gaps(contest.scenario, stored.replicates[contest.scenario][0])
-            if mask_giveaway(gaps, np.asarray(stored.cohort.y))[1] < 0.05:
-                return "It reads which values are missing, and here that alone predicts the outcome."
-    return None
-
-
-def _standing(contest: _Contest, name: str, ranked: Sequence[str]) -> Standing:
+def _standing(contest: Contest, name: str, ranked: Sequence[str]) -> Standing:
     """By one-sided 95% bounds that hold for all rivals at once (Hsu's multiple comparisons with the best)."""
     methods, scored = contest.stored.case.methods, contest.scored
     rivals = [other for other in ranked if other != name]
@@ -148,7 +84,7 @@ def _critical(covariance: Floats, se: Floats) -> float:
     return max(float(np.quantile(deviates.max(axis=0), 0.95)), 1.6448536)
 
 
-def _margin(contest: _Contest, best: float) -> float:
+def _margin(contest: Contest, best: float) -> float:
     if isinstance(margin := contest.stored.study.margin, float):
         return margin
     if contest.metric == "brier":
@@ -165,7 +101,7 @@ def _worst(standings: Sequence[Standing]) -> Standing:
     return max(standings, key=lambda s: ((WITHIN, UNDECIDED, OUTSIDE).index(s.status), _share(s.high, s.margin)))
 
 
-def _patients_needed(standings: Sequence[Standing], contests: Sequence[_Contest]) -> int | None:
+def _patients_needed(standings: Sequence[Standing], contests: Sequence[Contest]) -> int | None:
     """Roughly, if the losses stayed as they are while the intervals shrank with the root of the cohort's size."""
     needs = []
     for s, contest in zip(standings, contests, strict=True):

@@ -10,6 +10,9 @@ from ..case import Case
 from ..records import MASK, REFERENCE, Record, Scenario, Slot
 from ..store import Store
 
+SMALLEST_GROUP = 5
+"""Fewer patients than this are not described: their summary would be close to their rows."""
+
 
 class Stored:
     def __init__(self, case: Case, store: Store, plan: Mapping[Slot, str]) -> None:
@@ -48,7 +51,7 @@ class Stored:
                 parts = [rows for k in range(3) if (rows := (third == k) & ~np.isnan(values)).any()]
                 groups = {f"{values[rows].min():g} to {values[rows].max():g}": rows for rows in parts}
             groups["(not recorded)"] = np.isnan(values)
-            yield from ((name, level, rows) for level, rows in groups.items() if rows.any())
+            yield from ((name, level, rows) for level, rows in groups.items() if rows.sum() >= SMALLEST_GROUP)
 
     def thresholds(self, record: Record, folds: np.ndarray) -> Floats:
         """Each risk's threshold, in a shape that broadcasts against the record's risks."""

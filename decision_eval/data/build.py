@@ -227,7 +227,8 @@ class _Builder:
         spec, side = self.spec, []
         for name in dict.fromkeys([spec.fold_by, *spec.subgroups]):
             if name in self.roles:
-                side += self._encode_each([name], grouping=True)
+                with self.problems:
+                    side += self._encode_each([name], name == spec.fold_by or not holds_numbers(self.source[name]))
         for column, values in side:
             if column.name == spec.fold_by and (np.isnan(values).any() or len(column.levels) < 2):
                 gaps = np.isnan(values)[self.visits.patient] if self.visits else np.isnan(values)

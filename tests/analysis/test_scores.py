@@ -63,7 +63,7 @@ def test_subgroups_are_scored_on_their_own_patients():
     late = stored.cohort.lookup("stage")[1] == 1
     expected = roc_auc_score(stored.cohort.y[late], stored.record(SCENARIO, 0, "lr").arrays["risks"][0, late])
     assert cell(table, level="late", metric="auc", patients=late.sum()) == approx(expected)
-    assert table.query("subgroup == 'age' and metric == 'auc'")["patients"].sum() == 300
+    assert table.query("subgroup == 'age' and metric == 'auc'")["patients"].tolist() == approx([100] * 3, abs=12)
 
 
 def test_copies_of_a_patient_do_not_narrow_the_interval():

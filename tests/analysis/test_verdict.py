@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
+import pytest
 from pytest import approx
+from sklearn.tree import DecisionTreeClassifier
 
 from tests.cohorts import ROOT, cell, clinic, quick, visits
 
@@ -59,12 +61,40 @@ def test_the_verdict_does_not_rest_on_what_the_mask_gives_away():
     assert statuses(results)["indicator"] == "outside margin"
 
 
-def test_real_gaps_that_predict_the_outcome_keep_indicator_out_of_the_ranking():
+def informative_gaps():
     frame = clinic(1000)
-    frame["marker"] = frame["marker"].mask(np.random.default_rng(3).random(1000) < 0.2 + 0.4 * frame["dead"])
-    results = quick(frame, target=None, mechanisms=None, methods=RIVALS)
-    assert statuses(results)["indicator"] == "not ranked"
-    assert results.summary()[["rate", "reference", "delta"]].isna().all(axis=None)
+    return frame.assign(marker=frame["marker"].mask(np.random.default_rng(3).random(1000) < 0.2 + 0.4 * frame["dead"]))
+
+
+@pytest.mark.parametrize("mechanism", ["as-is", "mcar", "pattern"])
+def test_real_gaps_that_predict_the_outcome_keep_indicator_out_of_the_ranking(mechanism):
+    results = quick(informative_gaps(), mechanisms=mechanism, methods=RIVALS)
+    assert statuses(results)["indicator"] == "not ranked" != statuses(results)["mode"]
+    assert results.summary()[["rate", "reference", "delta"]].isna().all(axis=None) == (mechanism == "as-is")
+
+
+def test_a_flexible_model_reads_such_gaps_through_the_mode():
+    results = quick(informative_gaps(), mechanisms="as-is", methods=RIVALS, model=DecisionTreeClassifier(max_depth=4))
+    assert statuses(results)["mode"] == "not ranked" != statuses(results)["lr"]
+
+
+def test_indicator_is_not_recommended_for_what_mnar_gaps_give_away():
+    assert statuses(quick(clinic(1000, slope=2), mechanisms="mnar", methods=RIVALS))["indicator"] == "not ranked"
+
+
+def test_gaps_that_depend_on_the_score_behind_a_cutoff_are_redrawn():
+    settings = {"target": ["s1", "s2"], "predictors": "age", "outcome": None, "cutoff": 11, "strength": 2}
+    results = quick(visits(600), mechanisms="mar@s2", methods=["indicator", "lr"], rates=0.5, **settings)
+    drawn, redrawn = (cell(t, method="indicator", metric="auc") for t in (results.summary(), results.redrawn()))
+    assert redrawn < drawn - 0.1
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"rates": 0}, "rate above 0"), ({"threshold": 0.99}, "same decision")]
+)
+def test_an_empty_comparison_recommends_nothing(settings, cause):
+    verdict = quick(methods=RIVALS, **settings).verdict()
+    assert verdict.method is None and cause in verdict.text
 
 
 def test_without_a_model_values_and_group_estimates_get_separate_answers():
