@@ -58,9 +58,9 @@ def read_expected(source: pd.DataFrame | str | Path) -> pd.DataFrame:
         numbers = pd.to_numeric(frame[name].str.replace(",", "."), errors="coerce")
         bad = ~np.isfinite(numbers) & ((name != "rate") | ~frame[name].isin(["", "NA"]))
         bad |= (numbers < 0) & (name != "value")
+        remedy = "Give a number." if name == "value" else "Give a number, 0 or more."
         problems += [
-            f"{table.name}, row {table.lines[row]}: {name} is {frame[name][row]!r}. Give a number{'' if name == 'value' else ', 0 or more'}."
-            for row in frame.index[bad]
+            f"{table.name}, row {table.lines[r]}: {name} is {frame[name][r]!r}. {remedy}" for r in frame.index[bad]
         ]
         frame[name] = numbers.astype(float)
     if problems:

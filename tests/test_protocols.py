@@ -166,7 +166,11 @@ def test_the_score_behind_a_cutoff_never_fills_a_new_patients_predictor():
     np.testing.assert_array_equal(first_fold(trial, METHODS["lr"]), first_fold(altered, METHODS["lr"]))
 
 
-def test_the_score_behind_a_cutoff_does_not_inflate_a_predictors_effect_in_training():
-    settings = {"target": ["s1", "s2"], "predictors": "age", "outcome": None, "cutoff": 11}
-    terms = quick(visits(1000), methods="lr", rates=0.4, **settings).coefficients()
-    assert cell(terms, "bias", term="s1") < 0
+def test_the_score_behind_a_cutoff_never_fills_a_training_rows_predictor():
+    trial = case_of(visits(), target=["s1", "s2"], outcome=None, cutoff=11).trial(SCENARIO, 0)
+    values = trial.cohort.values.copy()
+    values[:, -1] = values[::-1, -1]
+    both = (trial, replace(trial, cohort=replace(trial.cohort, values=values)))
+    first, second = (protocols.apparent(t, [METHODS["lr"]])["lr"].arrays["imputed"] for t in both)
+    predictor = np.nonzero(trial.deleted)[1] == 0
+    assert (first == second)[predictor].all() and (first != second).any()

@@ -23,7 +23,9 @@ def test_the_printed_averages_are_the_means_of_the_printed_cells():
 
 
 def test_a_small_run_of_the_ich_study():
-    papers.assert_ich_findings(small_ich())
+    results = small_ich()
+    papers.assert_ich_findings(results)
+    assert papers.lead_at_the_extreme(results, "lr") > 0  # the apparent protocol lets an imputer beat complete data
 
 
 def test_a_small_held_out_run_of_the_ich_study():
@@ -47,7 +49,7 @@ FAULTS = {
 def test_a_planted_fault_fails_the_small_run(monkeypatch, fault):
     owner, name, broken = FAULTS[fault]
     monkeypatch.setattr(owner, name, broken(getattr(owner, name)))
-    results = de.run(ICH / "study.toml", tuning="none", methods=["mode", "mice", "rf", "stack"], replicates=1, jobs=1)
+    results = small_ich()
     assert results.failures().empty
     with pytest.raises(AssertionError):
         papers.assert_ich_findings(results)
@@ -69,3 +71,11 @@ def test_the_full_study_shows_the_findings_and_matches_its_report(name, findings
     # Another processor can tip a near tie in a learner, which moves a mean by less than its Monte Carlo error.
     reported = pd.read_csv(ROOT / "reports" / name / "summary.csv").dropna(subset="mcse")
     assert results.check(reported.assign(value=reported["mean"], tolerance=3 * reported["mcse"] + 1e-6))
+
+
+@pytest.mark.full_study
+@pytest.mark.xfail(
+    strict=True, reason="a disagreement with the paper, shared by its R packages: see the study's README"
+)
+def test_the_tuned_stack_exceeds_the_reference_as_in_the_paper():
+    assert papers.lead_at_the_extreme(full_study("ich_discharge"), "stack") > 0
