@@ -15,6 +15,7 @@ from .records import MASK, REFERENCE, Record, Scenario
 from .rule import Recipe
 from .seeds import rng_for, seed_for
 from .study import Study
+from .threads import one_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,7 @@ class Case:
             missing_at=study.missing_at,
         )
 
+    @one_thread()
     def run(self, scenario: Scenario | None, replicate: int, names: Sequence[str]) -> dict[str, Record]:
         """One task. It depends on no other."""
         trial = self.trial(scenario, replicate)

@@ -42,6 +42,8 @@ Output = Annotated[Path, _text("A .csv, .tsv, .xlsx, .parquet, .sav or .dta file
 Sheet = Annotated[Text, _text("The workbook's sheet.", "NAME")]
 Encoding = Annotated[Text, _text("The text's encoding, if it is misread.", "NAME")]
 Decimal = Annotated[Text, _text("The decimal mark, if the file leaves it open.", "MARK")]
+Missing = Annotated[Many, _text("Codes for a gap, such as 999,ND or age=999.", "CODES")]
+Real = Annotated[Many, _text("Values that look like codes for a gap, or like errors, but are real.", "CODES")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -110,8 +112,8 @@ def compare(
     sheet: Sheet = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
-    missing: Annotated[Many, _text("Codes for a gap, such as 999,ND or age=999.", "CODES")] = None,
-    real: Annotated[Many, _text("Values that look like codes for a gap but are real.", "CODES")] = None,
+    missing: Missing = None,
+    real: Real = None,
     title: Annotated[Text, _text("The report's title.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -168,12 +170,14 @@ def impute(
     sheet: Sheet = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    missing: Missing = None,
+    real: Real = None,
 ) -> None:
     """Fill a file's gaps with a method refitted on the study's cohort."""
     from . import commands
 
     commands.apply(
-        "impute", data, folder, method, output, {"sheet": sheet, "encoding": encoding, "decimal": decimal}, draws=draws
+        "impute", data, folder, method, output, _reading(sheet, encoding, decimal, missing, real), draws=draws
     )
 
 
@@ -186,11 +190,13 @@ def predict(
     sheet: Sheet = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    missing: Missing = None,
+    real: Real = None,
 ) -> None:
     """Give each patient in a file a risk and a decision."""
     from . import commands
 
-    commands.apply("predict", data, folder, method, output, {"sheet": sheet, "encoding": encoding, "decimal": decimal})
+    commands.apply("predict", data, folder, method, output, _reading(sheet, encoding, decimal, missing, real))
 
 
 @app.command()
@@ -200,6 +206,11 @@ def methods() -> None:
 
     for method in METHODS.values():
         print(f"{method.name:<16} {method.about}{'' if method.quick else ' (slow; runs only if named)'}")
+
+
+def _reading(sheet: Text, encoding: Text, decimal: Text, missing: Many, real: Many) -> dict[str, Any]:
+    lists = {"missing": _items(missing or []), "real": _items(real or [])}
+    return {"sheet": sheet, "encoding": encoding, "decimal": decimal, **lists}
 
 
 def _items(values: list[str]) -> list[str]:

@@ -90,7 +90,7 @@ def check(folder: Path, against: Path) -> None:
 
 
 def apply(
-    verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: dict[str, str | None], **more: Any
+    verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: dict[str, Any], **more: Any
 ) -> None:
     folder, output = folder.expanduser(), output.expanduser()
     results = api.load(folder)

@@ -1,14 +1,13 @@
 """A method refitted on the whole cohort, to fill a file or to give new patients a risk and a decision."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from . import formula
 from .analysis.verdict import WITHIN
@@ -25,11 +24,13 @@ from .plan import unsuitable
 from .rule import Rule, Training
 from .seeds import mix, row_keys, seed_for
 from .study import Study
+from .threads import one_thread
 
 if TYPE_CHECKING:
     from .results import Results
 
 Source: TypeAlias = pd.DataFrame | str | Path | Table
+Setting: TypeAlias = str | Sequence[str | float] | None
 
 
 class Pipeline:
@@ -38,7 +39,7 @@ class Pipeline:
     def __init__(self, case: Case, method: str) -> None:
         self.case, self.method, cohort = case, method, case.cohort
         y = None if case.recipe.source is not None else cohort.y
-        with threadpool_limits(1):
+        with one_thread():
             training = Training(case.recipe, cohort.values, y, seed_for(case.study.seed, "everyone"))
             try:
                 self.rule = Rule(training, case.method(method))
@@ -57,12 +58,12 @@ class Pipeline:
         wanted = self.case.study.threshold
         return wanted if isinstance(wanted, float) else self.rule.thresholds()[wanted == "youden"]
 
-    def impute(self, data: Source, *, draws: bool = False, **reading: str | None) -> pd.DataFrame:
+    def impute(self, data: Source, *, draws: bool = False, **reading: Setting) -> pd.DataFrame:
         """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
         if not self.rule.method.fills:
             raise InputError(f"Method {self.method!r} imputes no values. Choose another with --method.")
         patients, keys = self._read(data, reading, set())
-        with threadpool_limits(1):
+        with one_thread():
             completed = list(self.rule.fill(patients.values, keys))
         if draws:
             frames = [patients.filled(draw.values) for draw in completed]
@@ -76,7 +77,7 @@ class Pipeline:
                 pooled[:, j] = np.clip(np.rint(pooled[:, j]), *(column.bounds or (0, np.inf)))
         return patients.filled(pooled)
 
-    def predict(self, data: Source, **reading: str | None) -> pd.DataFrame:
+    def predict(self, data: Source, **reading: Setting) -> pd.DataFrame:
         """The table plus `risk`, `decision` (1 at or above the threshold) and `imputed`, the filled fields."""
         recipe, strategy = self.case.recipe, self.rule.method.strategy
         if not recipe.outcome:
@@ -88,7 +89,7 @@ class Pipeline:
         if strategy == "indicator" and (names := [recipe.columns[j].name for j in recipe.targets if unseen[j]]):
             text = f"The cohort has no gaps in {', '.join(names)} to learn a flag from, so indicator acts as mode."
             warnings.warn(text, stacklevel=2)
-        with threadpool_limits(1):
+        with one_thread():
             risk = self.rule.risk(patients.values, keys)
         decision = pd.array(risk >= np.float32(self.threshold), dtype="Int64")
         decision[np.isnan(risk)] = pd.NA
@@ -99,18 +100,26 @@ class Pipeline:
         extra = {"risk": risk.astype(float).round(8), "decision": decision, "imputed": [text[2:] for text in imputed]}
         return patients.annotated(pd.DataFrame(extra))
 
-    def reading(self, data: Source, given: Mapping[str, str | None]) -> Study:
-        """How to read `data`. The study's sheet, encoding and decimal mark apply to its own file only."""
+    def reading(self, data: Source, given: Mapping[str, Setting]) -> Study:
+        """How to read `data`. The study's sheet, encoding and decimal mark apply to its own file only.
+
+        `missing` and `real` add to the study's lists.
+        """
         study = self.case.study
-        name = data.name if isinstance(data, Table) else "" if isinstance(data, pd.DataFrame) else Path(data).name
+        name = data.name if isinstance(data, Table) else Path(data).name if isinstance(data, str | Path) else ""
         own = name == Path(str(study.data)).name
         kept = {key: getattr(study, key) if own else None for key in ("sheet", "encoding", "decimal")}
-        return study.changed(**kept | {key: value for key, value in given.items() if value is not None})
+        new = study.changed(**kept | {key: value for key, value in given.items() if value is not None})
+        return new.changed(
+            **{key: [*dict.fromkeys(getattr(study, key) + getattr(new, key))] for key in ("missing", "real")}
+        )
 
-    def _read(self, data: Source, reading: Mapping[str, str | None], unused: set[Any]) -> tuple[NewPatients, Keys]:
+    def _read(self, data: Source, reading: Mapping[str, Setting], unused: set[Any]) -> tuple[NewPatients, Keys]:
         study, cohort = self.reading(data, reading), self.case.cohort
         needed = [j for j in range(len(cohort.columns)) if j not in unused]
         patients = NewPatients(data if isinstance(data, Table) else read_table(data, study), study, cohort, needed)
+        for text in patients.warnings:
+            warnings.warn(text, stacklevel=3)
         keys = mix(row_keys(patients.values), seed_for(study.seed, "new patients"))
         if patients.ids is not None:  # so that patients with equal values get their own draws
             keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))

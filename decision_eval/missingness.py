@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit
 
 from .arrays import Bools, Floats
@@ -144,6 +143,8 @@ def _choose(mechanism: Mechanism, driver: Floats, count: int, rng: np.random.Gen
         weights = _ratio_weights(driver, mechanism.ratio)
         chances, order, start = weights * count / weights.sum(), np.argsort(weights, kind="stable"), 0.5
     else:
+        from scipy.optimize import brentq  # slow to import, and most studies never need it
+
         z = np.nan_to_num((driver - np.nanmean(driver)) / (np.nanstd(driver) or 1.0)) * mechanism.strength
 
         def chance(intercept: float) -> Floats:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from . import protocols
 from .case import Case
 from .progress import span
+from .threads import one_thread
 
 PILOT_ROWS = 5000
 START_AND_REPORT = 6.0
@@ -60,7 +60,7 @@ def _seconds(case: Case) -> tuple[float, float]:
     methods = [case.method(name) for name in case.methods]
     trial = case.trial(scenarios[len(scenarios) // 2], 0)
     fits = trial.folds.max() + 1 if study.protocol == "held-out" else 1
-    with threadpool_limits(1):
+    with one_thread():
         _time_fit(
             _head(replace(trial, recipe=replace(trial.recipe, tuned=False)), 200), methods, case
         )  # loads libraries

@@ -13,6 +13,7 @@ from ..imputers.registry import STACKED
 from ..metrics import auc
 from ..records import REFERENCE, Record, Scenario
 from ..regression import fit_logistic, with_intercept
+from ..threads import one_thread
 from .stored import Stored
 from .tables import average, place
 
@@ -27,6 +28,7 @@ COLUMNS = {
 }
 
 
+@one_thread()
 def ledger(cohorts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for stored in cohorts:

@@ -11,12 +11,14 @@ from ..arrays import Floats
 from ..imputers.registry import in_order
 from ..records import REFERENCE, Scenario
 from ..seeds import rng_for
+from ..threads import one_thread
 from .contests import Contest, Judged, contests_of, metric_of, why_no_verdict, why_not_ranked
 from .stored import Stored
 from .tables import average
 from .verdict import OUTSIDE, UNDECIDED, UNRANKED, WITHIN, Counts, Standing, Verdict, in_words
 
 
+@one_thread()
 def decide(judged: Judged) -> Verdict:
     first, contests = judged[0][0], list(contests_of(judged))
     metric = "+".join(dict.fromkeys(metric_of(first, j) for j in first.cohort.targets))

@@ -9,6 +9,7 @@ from .. import metrics
 from ..arrays import Bools, Floats
 from ..metrics import Estimate
 from ..records import Record, Scenario
+from ..threads import one_thread
 from .imputations import imputation_metrics
 from .stored import Stored
 
@@ -85,6 +86,7 @@ class _Gatherer:
         return scores
 
 
+@one_thread()
 def score(
     stored: Stored,
     scenario: Scenario,

@@ -13,6 +13,7 @@ from ..columns import Column
 from ..data.encoding import encode, fill_frame, infer_columns
 from ..errors import InputError, unknown
 from ..seeds import mix, row_keys
+from ..threads import one_thread
 from .base import Completed, pool_table
 from .registry import METHODS, checked_parameters
 from .simple import previous_visit
@@ -36,6 +37,7 @@ class MethodImputer(TransformerMixin, BaseEstimator):
         self.method, self.seed, self.tuning = method, seed, tuning
         self.bounds, self.visits, self.parameters = bounds, visits, parameters
 
+    @one_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         self._check()
         frame = _frame(X)
@@ -76,6 +78,7 @@ class MethodImputer(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
 
+    @one_thread()
     def _draws(self, frame: pd.DataFrame) -> list[Completed]:
         check_is_fitted(self)
         values = encode(frame, self.columns_)

@@ -14,6 +14,7 @@ from ..analysis import curves, describe
 from ..atomic import replacing
 from ..errors import InputError, unknown
 from ..imputers import registry
+from ..threads import one_thread
 from . import canvas, plot_patients, plot_verdict, tables_cohort, tables_metrics, tables_run, words
 from .figures import by_name, of_page
 from .view import View
@@ -25,6 +26,7 @@ SIGNATURE = "decision-eval figure {}."
 """In each file's metadata, with its name: a user's own files, and renamed copies of ours, are never removed."""
 
 
+@one_thread()
 def write_report(results: "Results", path: Path, figures: Path | None = None) -> None:
     """With `figures`, also write each figure there as SVG and PNG, and remove those of an earlier study."""
     views = [View(results, stored) for stored in results.cohorts]
