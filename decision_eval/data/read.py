@@ -1,7 +1,10 @@
 """Opens a file, or takes a DataFrame, as a Table."""
 
 import codecs
+import os
+import re
 import warnings
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,11 @@ _LABELLED = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7
 
 def read_table(source: str | Path | pd.DataFrame, spec: CohortSpec) -> Table:
     """The table in a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or in a DataFrame."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise InputError(f"The data are a {type(source).__name__}. Give a pandas DataFrame or the path of a file.")
+    if spec.sheet is not None and (isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in _WORKBOOKS):
+        name = "A DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+        raise InputError(f"{name} is no workbook, so it has no sheet {spec.sheet!r}. Leave out --sheet.")
     table = _from_frame("DataFrame", source) if isinstance(source, pd.DataFrame) else _from_file(Path(source), spec)
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows of data. Give a table with a header and a row per patient.")
@@ -109,7 +117,26 @@ def _read_workbook(path: Path, sheet: str | None) -> Table:
                 )
             sheet = (tables or names)[0]
         table = from_rows(path.name, enumerate(rows(sheet), 1))
-    return replace(table, notes=(f"Read the sheet {sheet!r}.", *table.notes)) if len(names) > 1 else table
+    chosen = [f"Read the sheet {sheet!r}."] if len(names) > 1 else []
+    return replace(table, notes=(*chosen, *table.notes, *_valueless(path)))
+
+
+def _valueless(path: Path) -> list[str]:
+    """Notes on the cells of an .xlsx file, in any sheet, that the library gives as empty though they are not."""
+    if not zipfile.is_zipfile(path):
+        return []
+    errors = formulas = 0
+    with zipfile.ZipFile(path) as book:
+        for part in book.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                xml = book.read(part)
+                errors += xml.count(b' t="e"')
+                formulas += len(re.findall(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>', xml))
+    causes = {
+        "an error such as #DIV/0!": errors,
+        "a formula without a saved result (to get one, save the file again in a spreadsheet)": formulas,
+    }
+    return [f"Cells of the workbook with {cause} count as gaps: {n:,} in all." for cause, n in causes.items() if n]
 
 
 def _read_labelled(path: Path, kind: str, encoding: str | None) -> Table:
@@ -130,6 +157,7 @@ def _read_labelled(path: Path, kind: str, encoding: str | None) -> Table:
         _from_frame(path.name, frame),
         labels={name: tuple((text_of(code), text) for code, text in pairs.items()) for name, pairs in labels.items()},
         missing_ranges=meta.missing_ranges,
+        column_labels={name: label for name, label in meta.column_names_to_labels.items() if label},
     )
 
 

@@ -27,6 +27,8 @@ class Table:
     labels: Mapping[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
     missing_ranges: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
     """The missing codes that an SPSS file declares, each from "lo" to "hi"."""
+    column_labels: Mapping[str, str] = field(default_factory=dict)
+    """The variable labels of an SPSS, Stata or SAS file."""
     separator: str | None = None
     decimal: str | None = "."
     """None if the file leaves it open."""

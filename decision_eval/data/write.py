@@ -1,6 +1,8 @@
 """Writes tables that are safe to open in a spreadsheet."""
 
 import datetime
+import errno
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -28,7 +30,7 @@ def as_text(text: str) -> str:
 def write_table(frame: pd.DataFrame, path: str | Path, like: Table | None = None) -> None:
     """Replaces `path` atomically, in the format of its suffix.
 
-    `like` is the table that the rows came from. Its separator, decimal mark, value labels and missing codes are kept
+    `like` is the table that the rows came from. Its separator, decimal mark, labels and missing codes are kept
     where the format has them.
     """
     path = Path(path)
@@ -36,10 +38,20 @@ def write_table(frame: pd.DataFrame, path: str | Path, like: Table | None = None
     writers |= {".sav": _labelled, ".dta": _labelled}
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot write {path.name!r}. End its name with one of: {', '.join(writers)}.")
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"Cannot write {str(path)!r}. Name a file in a folder that exists.")
-    with replacing(path) as scratch:
-        writers[path.suffix.lower()](frame, scratch, like)
+    try:
+        if not path.parent.is_dir() or path.is_dir():
+            raise InputError(f"Cannot write {str(path)!r}. Name a file in a folder that exists.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+        with replacing(path) as scratch:
+            scratch.touch()  # each library words a refusal in its own way
+            writers[path.suffix.lower()](frame, scratch, like)
+    except OSError as error:
+        if isinstance(error, PermissionError) or error.errno in (errno.EROFS, errno.ENAMETOOLONG, errno.ENOENT):
+            raise InputError(
+                f"Cannot write {str(path)!r} ({error.strerror}). Close it if it is open, or write elsewhere."
+            ) from None
+        raise OSError(error.errno or errno.EIO, error.strerror or str(error), str(path)) from error
 
 
 def _text(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
@@ -87,23 +99,31 @@ def _uniform(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _workbook(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
-    import xlsxwriter
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     if len(frame) > _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, and there are {len(frame):,}. Write a .csv file.")
     options = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd"}
-    with xlsxwriter.Workbook(path, options) as book:
-        sheet, moment = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        for row, cells in enumerate([frame.columns, *_typed(frame, like).to_numpy(object)]):
-            for place, cell in enumerate(cells):
-                if pd.isna(cell) is True:
-                    continue
-                if isinstance(cell, datetime.datetime | datetime.time):
-                    sheet.write_datetime(row, place, cell, moment)
-                elif isinstance(cell, datetime.date) or (isinstance(cell, int | float) and abs(cell) < 1e15):
-                    sheet.write(row, place, cell)
-                else:  # write() would make a formula of "=A1" and of "{=A1}"
-                    sheet.write_string(row, place, str(cell))
+    try:
+        with Workbook(path, options) as book:
+            _sheet(book, _typed(frame, like))
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError behind it
+
+
+def _sheet(book: Any, frame: pd.DataFrame) -> None:
+    sheet, moment = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+    for row, cells in enumerate([frame.columns, *frame.to_numpy(object)]):
+        for place, cell in enumerate(cells):
+            if pd.isna(cell) is True:
+                continue
+            if isinstance(cell, datetime.datetime | datetime.time):
+                sheet.write_datetime(row, place, cell, moment)
+            elif isinstance(cell, datetime.date) or (isinstance(cell, int | float) and abs(cell) < 1e15):
+                sheet.write(row, place, cell)
+            else:  # write() would make a formula of "=A1" and of "{=A1}"
+                sheet.write_string(row, place, str(cell))
 
 
 def _parquet(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
@@ -130,9 +150,14 @@ def _labelled(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
             if name in frame
         }
     }
+    if like and like.column_labels:
+        room = 255 if spss else 80
+        options["column_labels"] = [like.column_labels.get(name, "")[:room] or None for name in frame]
     if spss and like:
         options["missing_ranges"] = {name: spans for name, spans in like.missing_ranges.items() if name in frame}
     try:
         (pyreadstat.write_sav if spss else pyreadstat.write_dta)(frame, str(path), **options)
     except (pyreadstat.PyreadstatError, pyreadstat.ReadstatError) as error:
+        if "unable to write data" in str(error).lower():
+            raise OSError(errno.EIO, "Unable to write data; the disk may be full") from error
         raise InputError(f"Cannot write this table as {path.suffix} ({error}). Write a .csv file.") from None
