@@ -8,12 +8,30 @@ import pandas as pd
 from ..arrays import Floats
 from ..columns import Column
 from .cohort import Cohort
+from .text import folded
 
 FEW_PATIENTS, FEW_EVENTS, EVENTS_PER_PARAMETER, GIVES_AWAY = 50, 50, 10, 0.95
 _SAMPLE = 50_000
+_SYNONYMS = (
+    {"yes", "y", "true", "1"},
+    {"no", "n", "false", "0"},
+    {"male", "m", "man"},
+    {"female", "f", "woman"},
+    {"positive", "pos", "+"},
+    {"negative", "neg", "-"},
+    {"left", "l"},
+    {"right", "r"},
+)
 
 
 def warnings_for(cohort: Cohort) -> Iterator[str]:
+    for column in (*cohort.columns, *cohort.side_columns):
+        groups = ([repr(level) for level in column.levels if folded(level) in words] for words in _SYNONYMS)
+        if alike := [" and ".join(group) for group in groups if len(group) > 1]:
+            yield (
+                f"Column {column.name!r} has separate levels that may mean the same: {'; '.join(alike)}. "
+                "If they do, spell them in one way."
+            )
     for target in cohort.targets:
         if (seen := int((~np.isnan(cohort.values[:, target])).sum())) < FEW_PATIENTS:
             yield f"Small sample: {cohort.columns[target].name!r} has only {seen} observed values to learn from."

@@ -21,7 +21,10 @@ Row = tuple[int, Sequence[Any]]
 
 _SAMPLE = 200
 _FOOTNOTE = re.compile(r"\s*([#*†]+ *[^\W\d]+ |(notes?|source|abbreviations?)\b)|\(\d+ rows|```", re.IGNORECASE)
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|合计|总计|平均)\s*(\(.*\))?:?")
+_ALSO_LEVELS = ("total", "subtotal", "average", "median")
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|mean|mittelwert|moyenne|average|median|合计|总计|平均)\s*(\(.*\))?:?"
+)
 
 
 def filled(cells: Sequence[Any]) -> list[Any]:
@@ -134,9 +137,19 @@ def _end(name: str, frame: pd.DataFrame, lines: Any) -> int:
             end = row
     for row in range(max(end - 3, 1), end):
         place, cell = next((p, cell) for p, cell in enumerate(frame.iloc[row]) if filled([cell]))
-        if _SUMMARY.fullmatch(str(cell).strip().lower()) and end > 10 and (frame[place] == cell).sum() == 1:
+        word = str(cell).strip().lower()
+        if not _SUMMARY.fullmatch(word) or (frame[place] == cell).sum() > 1:
+            continue
+        if end > 10 or word not in _ALSO_LEVELS or not _like_the_rest(frame.iloc[:end], row, place):
             raise InputError(
                 f"Row {lines[row]} of {name} starts with {cell!r}, so it looks like a row of totals and not a "
-                "patient. Delete that row."
+                "patient. Delete that row, or move it to the top if it is a patient."
             )
     return end
+
+
+def _like_the_rest(frame: pd.DataFrame, row: int, place: int) -> bool:
+    """Whether a row's word stands among other words, and the row is as full as some other."""
+    counts = [len(filled(cells)) for cells in frame.to_numpy(object).tolist()]
+    words = [str(cell) for cell in filled(frame[place].tolist())]
+    return len(words) > 1 and not re.search(r"\d", "".join(words)) and counts.pop(row) >= min(counts)

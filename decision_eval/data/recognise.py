@@ -13,9 +13,14 @@ _DATE = (
     rf"|(?:\d\d?[-. ]*)?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t]{_TIME}.*)?|{_TIME}|\d+ days?,? {_TIME}"
 )
 _PERSON = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|study"
+_NUMBER = "id|identifier|no|nr|num|number|code"
 _PATIENT = re.compile(
-    rf"(unique)?({_PERSON})(id|identifier|no|nr|num|number|code)|id({_PERSON})|p?id|mrn|nhs(no|number)|patient|subject|participant"
+    rf"(unique)?({_PERSON})({_NUMBER})|id({_PERSON})|p?id|mrn|nhs(no|number)|patient|subject|participant"
     "|(患者|病人)?(编号|id)|住院号|病历号|病案号"
+)
+_REGISTER = re.compile(
+    rf"(case|record|person|chi|nhs|nhi|ssn|cpr|bsn|urn?|hn|medicalrecord)({_NUMBER})?|"
+    "(hospital|hosp|unit|chart|file|folder|reg|registry|registration|insurance|national|medicare)(no|nr|num|number)"
 )
 _COUNTERS = {"no", "nr", "num", "number", "index", "row", "rownames", "obs", "seq", "code", "key", "序号"}
 _PROSE = {"note", "notes", "comment", "comments", "remark", "remarks", "备注", "姓名"}
@@ -36,15 +41,33 @@ def is_date(cells: Cells) -> bool:
 
 
 def names_patients(cells: Cells) -> bool:
-    """Whether a column holds patient IDs, going by its header or by codes such as P001, P002, ..."""
+    """Whether a column holds patient IDs, going by its header, by long numbers or by codes such as P001."""
     distinct, rows = len(cells.raw), cells.counts.sum()
     if cells.coding.categories or distinct < min(10, rows):
         return False
-    if _PATIENT.fullmatch("".join(_words(re.sub(r"\(.*\)", "", cells.name).replace("#", " no")))):
+    words = _words(re.sub(r"\(.*\)", "", cells.name).replace("#", " no"))
+    if _PATIENT.fullmatch("".join(words)):
         return distinct > rows / 100
+    if distinct > max(rows / 20, 2) and _registered(cells, words):
+        return True
     if cells.is_number.any() or distinct < max(30, rows / 10) or is_date(cells):
         return False
     return cells.text.iloc[0][0].isalpha() and cells.text.str.rstrip("0123456789").nunique() == 1
+
+
+def _registered(cells: Cells, words: list[str]) -> bool:
+    """Whether these are the numbers of a register: long ones under its name, or very long ones of one width."""
+    numbers = cells.numbers[cells.is_number]
+    if (numbers % 1 != 0).any() or (numbers < 0).any():
+        return False
+    if _REGISTER.fullmatch("".join(words)):
+        counted = words in (["case"], ["record"], ["person"]) and len(numbers) >= 20
+        return counted or bool((cells.text.str.count("[0-9]") >= 4).all())
+    if not cells.is_number.all() or {"date", "dob", "time", "datetime", "timestamp"} & set(words):
+        return False
+    # A large measurement is rounded, or varies in width.
+    one_width = numbers.min() >= 1e8 and np.ptp(np.floor(np.log10(numbers))) == 0
+    return bool(one_width and len(numbers) >= 10 and (numbers % 10 == 0).mean() < 0.5)
 
 
 def why_unusable(cells: Cells, numeric: bool) -> str | None:

@@ -21,7 +21,17 @@ _FIRST = {"baseline", "base", "bl", "pre", "before", "screening", "admission", "
 
 def patient_numbers(ids: Cells) -> Ints:
     """A number per row that follows from its ID and not from the row order; -1 without an ID."""
-    keys = ids.raw if ids.spelled is None else ids.spelled.str.lower().str.rjust(20)  # so that "2" precedes "10"
+    keys: pd.Index | pd.Series = ids.raw
+    if ids.spelled is not None:
+        keys = ids.spelled.str.lower().str.rjust(20)  # so that "2" precedes "10"
+        if keys.nunique() < ids.spelled.nunique():
+            alike = ids.spelled.groupby(keys).transform("nunique").to_numpy() > 1
+            if not ids.among(ids.coding.real)[alike].any():
+                raise InputError(
+                    f"{ids.found(alike)}: IDs that differ only in case. Spell each patient's ID in one way, or, if "
+                    f'case tells patients apart, declare that with --real "{ids.name}={ids.text[alike].iloc[0]}".'
+                )
+            keys = keys + " " + ids.spelled
     return ids.per_row(pd.factorize(keys, sort=True)[0], -1)
 
 

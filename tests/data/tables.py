@@ -1,5 +1,7 @@
 """A small made-up cohort, and short ways to read one."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,9 @@ from decision_eval.data.build import build_cohort
 from decision_eval.data.read import read_table
 from decision_eval.data.spec import CohortSpec
 from decision_eval.errors import InputError
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real cohorts in ../shared/data are absent")
 
 
 def patients(n=60):

@@ -315,3 +315,29 @@ def test_a_schema_gives_kinds_labels_bounds_and_gaps(schema):
 )
 def test_a_faulty_schema_is_explained(schema, field, words):
     assert words in refusal(patients(), schema=schema(field))
+
+
+def test_ids_that_differ_only_in_case_need_a_decision():
+    frame = patients().assign(id=["a1", "A1", *(f"b{i // 2}" for i in range(58))])
+    assert '--real "id=a1"' in refusal(frame, outcome="dead")
+    assert len(set(cohort_of(frame, outcome="dead", real=["id=a1"]).patients)) == 31
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("hospital_no", 40_001), ("chi", 999_999_001), ("case", 100_001), ("ref", 4_000_000_001)]
+)
+def test_the_numbers_of_a_register_are_patient_ids(name, first):
+    cohort = cohort_of(patients().assign(**{name: first + np.arange(60) // 2 * 137}), outcome="dead")
+    assert (reading(cohort, name).role, len(set(cohort.patients))) == ("left out", 30)
+
+
+def test_flags_sites_and_large_measurements_are_no_ids():
+    rows = np.arange(60)
+    extra = {"case": rows % 2, "hospital_no": rows % 12, "platelets": 150_000 + rows // 2 * 1013}
+    cohort = cohort_of(patients().assign(**extra), outcome="dead")
+    assert cohort.patients is None and {reading(cohort, name).role for name in extra} == {"predictor"}
+
+
+def test_levels_that_may_mean_the_same_are_warned_of():
+    cohort = cohort_of(patients().assign(smoker=["Y", "N", "yes", "no"] * 15), outcome="dead")
+    assert "'Y' and 'yes'; 'N' and 'no'" in cohort.reading.warnings[0]

@@ -1,6 +1,5 @@
-from pathlib import Path
-
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
@@ -9,10 +8,8 @@ import xlwt
 from decision_eval.data import table as limits
 from decision_eval.data.read import read_table
 from decision_eval.data.spec import CohortSpec
-from tests.data.tables import assert_same, cohort_of, column, observed, patients, reading, refusal
+from tests.data.tables import SHARED, assert_same, cohort_of, column, needs_shared, observed, patients, reading, refusal
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real cohorts in ../shared/data are absent")
 CLEAN = patients().to_csv(index=False, lineterminator="\n")
 SEMICOLONS = patients().to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
 
@@ -235,3 +232,30 @@ def test_real_stata_and_excel_files_give_their_published_counts():
 def test_a_lone_word_beyond_ascii_survives(tmp_path, word, encoding):
     (tmp_path / "a.csv").write_text(f"{word},x\n" + "".join(f"no,{i}\n" for i in range(30)), encoding=encoding)
     assert read_table(tmp_path / "a.csv", CohortSpec()).headers == (word, "x")
+
+
+@pytest.mark.parametrize("row", ["Total,110,", "Mean,55,1.5", "Average,55,1.5"])
+def test_a_short_file_has_no_row_of_totals_either(saved, row):
+    assert "totals" in refusal(saved(f"id,age,crp\nP1,50,1\nP2,60,2\n{row}\n"))
+
+
+def test_a_level_called_average_is_no_row_of_totals(saved):
+    assert len(read_table(saved("health,age\ngood,50\naverage,60\n"), CohortSpec()).frame) == 2
+
+
+@pytest.mark.parametrize("source", [{"age": [1]}, pd.Series([1]), np.ones((2, 2)), None])
+def test_what_is_no_table_is_refused(source):
+    assert "Give a pandas DataFrame" in refusal(source)
+
+
+def test_only_a_workbook_has_sheets(saved):
+    assert "no workbook" in refusal(saved(CLEAN), sheet="main")
+
+
+def test_cells_without_a_value_are_noted(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["age", "bmi"], [50, "#DIV/0!"], [60, "=A3/2"], [70, "=A4/2"], [80, 25]):
+        book.active.append(row)
+    book.save(tmp_path / "cohort.xlsx")
+    errors, formulas = read_table(tmp_path / "cohort.xlsx", CohortSpec()).notes
+    assert "#DIV/0!" in errors and "1 in all" in errors and "2 in all" in formulas
