@@ -179,7 +179,7 @@ class _Builder:
         if not repeated.any():
             self.warnings += cells.refuse(suspect, ", which may be a code for a gap. It was read as a real value.")
             return []
-        option = ",".join(f"{cells.name}={text}" for text in cells.text[suspect])
+        option = cells.tokens_for(suspect)
         return cells.refuse(
             suspect, f', which looks like a code for a gap. Declare it with --missing "{option}" or --real "{option}".'
         )

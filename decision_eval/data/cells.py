@@ -108,6 +108,11 @@ class Cells:
         """The option that declares the first of these values as missing."""
         return f'--missing "{self.name}={self.text[which].iloc[0][:40]}"' if which.any() else ""
 
+    def tokens_for(self, which: Bools) -> str:
+        """The first few of these values, as --missing and --real take them."""
+        spelled = zip(self.text[which][:20], self.numbers[which][:20], strict=True)
+        return ",".join(f"{self.name}={text_of(n) if ',' in text and np.isfinite(n) else text}" for text, n in spelled)
+
     def encoded(self, column: Column) -> Floats:
         """Each row's number, or its level's position."""
         if column.categorical:

@@ -94,7 +94,7 @@ def _check_numbers(cells: Cells) -> None:
     except InputError as error:
         if cells.is_number.all() or len(cells.raw) > 20 or cells.coding.minimum is not None:
             raise
-        words = ",".join(f"{cells.name}={text}" for text in cells.text[~cells.is_number])
+        words = cells.tokens_for(~cells.is_number)
         raise InputError(
             f'{error.problems[0]} If the column holds categories, use --real "{words}".', *error.problems[1:]
         ) from None

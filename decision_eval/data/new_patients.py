@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from ..columns import Column
 from .cells import Cells, read_cells
 from .cohort import Coding, Cohort
 from .encoding import fill_series
-from .kinds import suspected_codes
-from .source import stripped
+from .plausible import judged, maybe_thousands
+from .source import Tokens, stripped
 from .spec import CohortSpec
-from .table import Problems, Table
+from .table import Problems, Table, listed
 from .text import folded
 from .visits import Visits
 
@@ -22,7 +23,7 @@ from .visits import Visits
 class NewPatients:
     """`values` has the cohort's columns, NaN but for those `needed`, and a row per row of the table.
 
-    In long data it has a row per patient, in order of first appearance. No cell's reading depends on another row.
+    In long data it has a row per patient, in order of first appearance. No cell's value depends on another row.
     """
 
     def __init__(self, table: Table, spec: CohortSpec, cohort: Cohort, needed: Sequence[int]) -> None:
@@ -34,25 +35,28 @@ class NewPatients:
         for place in needed:
             self._places.setdefault(_header(cohort.columns[place]), []).append(place)
         keys = [spec.id, spec.time] if spec.id and spec.time else []
+        self._theirs = list(dict.fromkeys([*(column.name for column in cohort.reading.columns), *keys, *self._places]))
+        self._spare = [header for header in table.headers if header not in self._theirs]
+        self._headers = {name: header for name in self._theirs if (header := self._match(name))}
         problems = Problems(
-            f"{table.name} has no column {name!r}, which the study needs. Add it"
-            + ("." if name in keys else "; its cells may be empty.")
-            for name in [*keys, *self._places]
-            if name not in table.headers
+            self._absent(name, name in keys) for name in [*keys, *self._places] if name not in self._headers
         )
-        if keys and set(keys) <= set(table.headers):
+        self._tokens = Tokens(spec, [*self._theirs, *self._spare], problems)
+        self.warnings: list[str] = []
+        rows = table.column(self._headers[keys[0]]).nunique() if keys and not problems else len(table.frame)
+        self._own = (table.name, rows) == (cohort.reading.source, cohort.reading.rows)
+        if keys and set(keys) <= set(self._headers):
             with problems:
                 labels = tuple(dict.fromkeys(column.time for column in cohort.columns if column.time is not None))
                 self._visits = Visits.of(self._read(keys[0]), self._read(keys[1]), labels)
         self._cells: dict[str, Cells] = {}
         encoded = {}
         for name, places in self._places.items():
-            if name in table.headers:
+            if name in self._headers:
                 with problems:
-                    self._cells[name] = self._read(name)
-                    encoded[name] = self._cells[name].encoded(cohort.columns[places[0]])
-                    if not cohort.columns[places[0]].categorical:
-                        problems += self._strange_codes(name)
+                    cells, column = self._read(name), cohort.columns[places[0]]
+                    self._cells[name] = cells
+                    encoded[name] = cells.encoded(column) if column.categorical else self._numbers(cells, column)
         problems.stop()
 
         visits = self._visits
@@ -66,31 +70,55 @@ class NewPatients:
                     values = visits.per_patient(values, self._cells[name].coding.varies)
                 self.values[:, place] = values
         self.ids: list[str] | None = None
-        if cohort.reading.id in table.headers:
+        if cohort.reading.id in self._headers:
             ids = self._read(cohort.reading.id)
             self.ids = ids.per_row(ids.text.to_numpy(object), "")[visits.first_rows if visits else slice(None)].tolist()
 
+    def _match(self, name: str) -> str | None:
+        """The table's header for a column of the study: its name, or the only one like it but for case and spaces."""
+        if name in self._table.places:
+            return name
+        alike = [header for header in self._spare if _bare(header) == _bare(name)]
+        rivals = [other for other in self._theirs if _bare(other) == _bare(name)] if alike else []
+        return alike[0] if len(alike) == len(rivals) == 1 else None
+
+    def _absent(self, name: str, is_key: bool) -> str:
+        found, bare = f"{self._table.name} has no column {name!r}, which the study needs.", _bare(name)
+        close = get_close_matches(bare, map(_bare, self._spare), cutoff=0.7)
+        near = [h for h in self._spare if _bare(h) in close or _bare(h).startswith(bare) or bare.startswith(_bare(h))]
+        advice = f"If it is {listed(map(repr, near))}, rename that. Otherwise add it" if near else "Add it"
+        return f"{found} {advice}{'.' if is_key else '; its cells may be empty.'}"
+
     def _read(self, name: str) -> Cells:
-        table, coding = self._table, self._codings.get(name, Coding(name))
-        labels = table.labels.get(name, coding.labels)
+        table, coding, header = self._table, self._codings.get(name, Coding(name)), self._headers[name]
+        labels = table.labels.get(header, coding.labels)
         # A schema's labels come before the file's, unless the file has the same ones under codes of its own.
         if coding.categories and coding.labels and _names(labels) - _names(coding.labels):
             labels = coding.labels
-        declared = (code for code in table.missing_codes(name) if code not in coding.real)
-        coding = replace(coding, missing=(*coding.missing, *declared), labels=labels)
-        decimal = self._spec.decimal or self._cohort.reading.decimal
-        return read_cells(table.column(name), coding, table.lines, decimal, bool(self._spec.decimal), alone=True)
+        coding = self._tokens.added(replace(coding, labels=labels), table, header, name == self._cohort.reading.id)
+        # Semicolons leave the mark open. A study with decimal commas settles that; one with points does not.
+        decimal = self._spec.decimal or table.decimal or ("," if self._cohort.reading.decimal == "," else None)
+        stated = bool(self._spec.decimal)
+        return read_cells(table.column(header), coding, table.lines, decimal, stated, alone=not self._own)
 
-    def _strange_codes(self, name: str) -> list[str]:
-        """Codes for a gap that the study never met. They are judged against the cohort, not the other new patients."""
-        cells = self._cells[name]
-        score = self._cohort.columns[self._places[name][0]].score
-        same = [p for p, c in enumerate(self._cohort.columns) if c.name == name or (score and c.score == score)]
-        known = self._cohort.values[:, same]
-        return cells.refuse(
-            suspected_codes(cells, np.unique(known[~np.isnan(known)])),
-            ", which is far outside the study's values and looks like a code for a gap. Leave those cells empty.",
-        )
+    def _numbers(self, cells: Cells, column: Column) -> Floats:
+        """Each row's number, if it is plausible beside the cohort's."""
+        cohort, score = self._cohort, column.score
+        same = [p for p, c in enumerate(cohort.columns) if c.name == cells.name or (score and c.score == score)]
+        known = cohort.values[:, same]
+        known = known[~np.isnan(known)]
+        if not (self._spec.decimal or self._own):
+            cells = replace(cells, doubtful=cells.doubtful | maybe_thousands(cells, known))
+        values = cells.encoded(column)
+        if self._visits and cells.coding.varies:  # later visits are not used
+            first = np.where(self._visits.visit == 0, cells.codes, -1)
+            cells = replace(cells, codes=first).keeping(np.isin(np.arange(len(cells.raw)), first))
+        problems, far = judged(cells, known)
+        # The study's own file also has the patients without an outcome, whose values the cohort lacks.
+        if not (self._own and cohort.reading.without_outcome):
+            Problems(problems).stop()
+        self.warnings += problems + far
+        return values
 
     def filled(self, values: Floats) -> pd.DataFrame:
         """The table with its gaps filled where `values` has a number, and a column that names the filled fields."""
@@ -98,12 +126,12 @@ class NewPatients:
         fills = np.where(np.isnan(self.values), values, np.nan)
         imputed = np.full(len(frame), "", dtype=object)
         decimal = self._spec.decimal or table.decimal or self._cohort.reading.decimal or "."
-        for name in sorted(self._places, key=table.place):
+        for name in sorted(self._places, key=lambda name: table.place(self._headers[name])):
             cells, column = self._cells[name], self._cohort.columns[self._places[name][0]]
-            by_row = self._by_row(name, fills)
-            series = fill_series(table.column(name), cells, column, by_row, decimal)
-            frame.isetitem(table.place(name), series.array)
-            imputed[(cells.codes < 0) & ~np.isnan(by_row)] += f"; {name}"
+            header, by_row = self._headers[name], self._by_row(name, fills)
+            series = fill_series(table.column(header), cells, column, by_row, decimal)
+            frame.isetitem(table.place(header), series.array)
+            imputed[(cells.codes < 0) & ~np.isnan(by_row)] += f"; {header}"
         return _extended(frame, pd.DataFrame({"imputed": [names[2:] for names in imputed]}))
 
     def _by_row(self, name: str, fills: Floats) -> Floats:
@@ -127,6 +155,10 @@ class NewPatients:
 
 def _names(labels: tuple[tuple[str, str], ...]) -> set[str]:
     return {folded(label) for _, label in labels}
+
+
+def _bare(header: str) -> str:
+    return folded(header).replace(" ", "")
 
 
 def _header(column: Column) -> str:

@@ -1,6 +1,7 @@
 """A table together with what the study and its schema declare about each column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import fields, replace
 
 import numpy as np
@@ -25,6 +26,32 @@ def stripped(spec: CohortSpec) -> CohortSpec:
     return CohortSpec(**settings)
 
 
+class Tokens:
+    """What --missing and --real declare, by column, with None for every column."""
+
+    def __init__(self, spec: CohortSpec, headers: Sequence[str], problems: Problems) -> None:
+        self.missing: dict[str | None, tuple[str, ...]] = {}
+        self.real: dict[str | None, tuple[str, ...]] = {}
+        for tokens, by_column in ((spec.missing, self.missing), (spec.real, self.real)):
+            for token in tokens:
+                name = max((h for h in headers if token.startswith(f"{h}=")), key=len, default=None)
+                if name is None and (named := re.match(r"([^=]*[\w)\]])=", token)):
+                    problems.append(f"In the token {token!r}: {unknown('column', named[1], headers)}")
+                by_column[name] = (*by_column.get(name, ()), token[len(name) + 1 :] if name else token)
+
+    def added(self, coding: Coding, table: Table, header: str, is_id: bool) -> Coding:
+        """The coding with these tokens, and with the missing codes that the table declares under `header`."""
+        names = dict.fromkeys([coding.name, header])
+        missing, real = ([t for name in names for t in own.get(name, ())] for own in (self.missing, self.real))
+        general = () if is_id else (*self.missing.get(None, ()), *coding.missing)
+        general += table.missing_codes(header)
+        return replace(
+            coding,
+            missing=(*(token for token in general if token not in real), *missing),
+            real=(*coding.real, *self.real.get(None, ()), *real),
+        )
+
+
 class Source:
     """Reads a column only when asked, so that the columns which a study does not use cannot stop it."""
 
@@ -33,7 +60,7 @@ class Source:
         self.schema: dict[str, Coding] = {}
         self.rows: slice | Bools = slice(None)
         self.read: dict[str, Cells] = {}
-        self.missing, self.real = (self._tokens(tokens, problems) for tokens in (spec.missing, spec.real))
+        self.tokens = Tokens(spec, table.headers, problems)
         if spec.schema:
             with problems:
                 self.schema = read_schema(spec.schema)
@@ -43,27 +70,10 @@ class Source:
                         "Give the schema of this table."
                     )
 
-    def _tokens(self, tokens: tuple[str, ...], problems: Problems) -> dict[str | None, tuple[str, ...]]:
-        """The tokens by column, with None for those of every column."""
-        by_column: dict[str | None, tuple[str, ...]] = {}
-        for token in tokens:
-            name = max((h for h in self.table.headers if token.startswith(f"{h}=")), key=len, default=None)
-            if name is None and (named := re.match(r"([^=]*[\w)\]])=", token)):
-                problems.append(f"In the token {token!r}: {unknown('column', named[1], self.table.headers)}")
-            by_column[name] = (*by_column.get(name, ()), token[len(name) + 1 :] if name else token)
-        return by_column
-
     def coding(self, name: str) -> Coding:
         coding = with_dtype(self.schema.get(name, Coding(name)), self.table.column(name))
-        real = self.real.get(name, ())
-        general = () if name == self.id else (*self.missing.get(None, ()), *coding.missing)
-        general += self.table.missing_codes(name)
-        coding = replace(
-            coding,
-            missing=(*(token for token in general if token not in real), *self.missing.get(name, ())),
-            real=(*coding.real, *self.real.get(None, ()), *real),
-            labels=coding.labels or self.table.labels.get(name, ()),
-        )
+        coding = self.tokens.added(coding, self.table, name, name == self.id)
+        coding = replace(coding, labels=coding.labels or self.table.labels.get(name, ()))
         if self.spec.bounds and name in (*self.spec.target, *self.spec.baseline):
             return replace(coding, minimum=self.spec.bounds[0], maximum=self.spec.bounds[1])
         return coding

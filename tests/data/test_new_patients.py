@@ -1,4 +1,6 @@
+import errno
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,7 +13,7 @@ from decision_eval.data.read import read_table
 from decision_eval.data.spec import CohortSpec
 from decision_eval.data.write import as_text, write_table
 from decision_eval.errors import InputError
-from tests.data.tables import cohort_of, patients, visits
+from tests.data.tables import SHARED, cohort_of, needs_shared, patients, visits
 
 STUDY = {"outcome": "dead", "id": "id", "missing": ["age=999"]}
 
@@ -56,11 +58,99 @@ def test_every_fault_in_new_patients_is_named(cohort):
         assert words in str(caught.value)
 
 
-@pytest.mark.parametrize("other", ["2,5", "2.5", "2.000,5"])
-def test_a_cell_is_read_alike_whatever_the_other_rows_hold(cohort, other):
-    assert opened(pd.DataFrame({"weight": ["71.234", other]}), cohort, [2])[0].values[0, 2] == 71.234
+@pytest.mark.parametrize(("mark", "other"), [(".", "62.5"), (",", "62,5")])
+def test_other_rows_never_turn_a_decimal_into_thousands(cohort, mark, other):
+    assert opened(pd.DataFrame({"weight": [f"71{mark}234", other]}), cohort, [2])[0].values[0, 2] == 71.234
     with pytest.raises(InputError, match="'71,234' in row 1"):
-        opened(pd.DataFrame({"weight": ["71,234", other]}), cohort, [2])
+        opened(pd.DataFrame({"weight": ["71,234", "1,062.5"]}), cohort, [2])
+
+
+@pytest.fixture(scope="module")
+def labs():
+    crp = np.random.default_rng(0).lognormal(2, 1.2, 60).round(1)
+    wbc = np.linspace(1998, 11713, 60).round()
+    return cohort_of(pd.DataFrame({"age": np.arange(30, 90), "wbc": wbc, "crp": crp}), predictors=["age", "wbc", "crp"])
+
+
+@pytest.mark.parametrize("row", ["60;11.250;5", "60,5;11.250;5", "60\t11.250\t5", "60,11.250,5", "60,5;11,250;5"])
+def test_a_thousands_mark_is_never_read_as_a_decimal(tmp_path, labs, row):
+    path, separator = tmp_path / "new.csv", next(each for each in ";\t," if each in row)
+    path.write_text(f"{separator.join(['age', 'wbc', 'crp'])}\n{row}\n")
+    with pytest.raises(InputError, match=r"'11.250' in row 2.*--decimal"):
+        opened(path, labs)
+    assert opened(path, labs, [1], decimal="," if "." in row else ".")[0].values[0, 1] == 11250
+
+
+def test_the_new_file_has_its_own_decimal_mark(tmp_path, labs):
+    path = tmp_path / "new.csv"
+    path.write_text("age,wbc,crp\n60,5000,1.234\n")
+    assert opened(path, labs)[0].values[0, 2] == 1.234
+    path.write_text("age;wbc;crp\n60;5000;1.234\n")
+    with pytest.raises(InputError, match="--decimal"):
+        opened(path, labs)
+
+
+def test_the_studys_own_file_passes(tmp_path):
+    path = tmp_path / "own.csv"
+    frame = patients().assign(cost=["1,234", "2,345.5", "900"] * 20)
+    frame.loc[0, ["age", "dead"]] = 600, np.nan
+    frame.to_csv(path, index=False)
+    new, _ = opened(path, cohort_of(path, outcome="dead"))
+    assert 1234 in new.values[0] and "'600' in row 2" in new.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("age", 600), ("age", -60), ("age", 0), ("crp", -1), ("crp", 36000), ("wbc", 11.25)]
+)
+def test_an_impossible_value_stops_unless_declared(labs, name, value):
+    frame = pd.DataFrame({"age": 60, "wbc": 5000, "crp": 5} | {name: [value] * 50})
+    with pytest.raises(InputError, match=rf"'{name}' has '{value}' in rows 1, 2.*cohort's range of \d"):
+        opened(frame, labs)
+    assert value in opened(frame, labs, real=[f"{name}={value}"])[0].values
+    assert np.isnan(opened(frame, labs, missing=[f"{name}={value}"])[0].values).sum() == 50
+
+
+def test_an_extreme_value_passes(labs):
+    new, _ = opened(pd.DataFrame({"age": [18, 104], "wbc": [1500, 14000], "crp": [0, 450]}), labs)
+    assert len(new.warnings) == 1 and "'450' in row 2, far outside" in new.warnings[0]
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["support2", "ist"])
+def test_half_of_a_real_cohort_passes_as_new_patients(name):
+    frame = pd.read_csv(SHARED / f"{name}.csv").select_dtypes("number").drop(columns="id", errors="ignore")
+    for seed in range(10):
+        half = frame.sample(frac=0.5, random_state=seed)
+        opened(frame.drop(half.index), cohort_of(half))
+
+
+def test_a_header_may_differ_in_case_and_spacing(cohort):
+    new, _ = opened(pd.DataFrame({"Age": [40, 999], "ID": ["a", "b"]}), cohort, [0], **STUDY)
+    assert (new.ids, new.filled(np.full((2, 4), 50)).Age.tolist()) == (["a", "b"], [40, 50])
+    for headers in (["Age", "AGE"], ["age (years)"]):
+        with pytest.raises(InputError, match=f"If it is '{headers[0][:3]}.*rename"):
+            opened(pd.DataFrame(dict.fromkeys(headers, (40,))), cohort, [0])
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_variable_labels_are_kept(tmp_path, suffix):
+    source, path = tmp_path / "in.sav", tmp_path / f"out.{suffix}"
+    pyreadstat.write_sav(pd.DataFrame({"age": [40], "x": [1]}), str(source), column_labels=["Age (années)", None])
+    table = read_table(source, CohortSpec())
+    write_table(table.frame.assign(risk=0.1), path, table)
+    assert read_table(path, CohortSpec()).column_labels == {"age": "Age (années)"}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "sav", "parquet"])
+@pytest.mark.parametrize(("code", "kind"), [(errno.EACCES, InputError), (errno.ENOSPC, OSError)])
+def test_an_unwritable_output_is_named(tmp_path, monkeypatch, suffix, code, kind):
+    def refuse(path):
+        raise OSError(code, "refused", str(path))
+
+    monkeypatch.setattr(Path, "touch", refuse)
+    with pytest.raises(kind, match=f"out.{suffix}") as caught:
+        write_table(patients(), tmp_path / f"out.{suffix}")
+    assert ".partial" not in str(caught.value)
 
 
 def test_the_schema_is_remembered(tmp_path):
