@@ -155,11 +155,11 @@ class Results:
 
         return refit(self, method, model, filling)
 
-    def impute(self, data: Source, method: Any = None, *, draws: bool = False) -> pd.DataFrame:
-        return self.pipeline(method, filling=True).impute(data, draws=draws)
+    def impute(self, data: Source, method: Any = None, *, draws: bool = False, **reading: Any) -> pd.DataFrame:
+        return self.pipeline(method, filling=True).impute(data, draws=draws, **reading)
 
-    def predict(self, data: Source, method: Any = None, *, model: Any = None) -> pd.DataFrame:
-        return self.pipeline(method, model=model).predict(data)
+    def predict(self, data: Source, method: Any = None, *, model: Any = None, **reading: Any) -> pd.DataFrame:
+        return self.pipeline(method, model=model).predict(data, **reading)
 
     @cached_property
     def _scores(self) -> dict[Stored, dict[Scenario, Scores]]:

@@ -98,7 +98,9 @@ class Store:
         cohorts = {}
         for name, *row in self._all("SELECT * FROM cohorts ORDER BY rowid"):
             info, arrays = _unpacked(*row)
-            typed = {key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()}
+            typed: dict[str, Any] = {
+                key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()
+            }
             cohorts[name] = Cohort(**(typed | arrays))
         return cohorts
 

@@ -15,7 +15,7 @@ from ..records import REFERENCE, Record, Scenario
 from ..regression import fit_logistic, with_intercept
 from ..threads import one_thread
 from .stored import Stored
-from .tables import average, place
+from .tables import average, monte_carlo_error, place
 
 PLACE = ["mechanism", "rate", "method"]
 COLUMNS = {
@@ -78,24 +78,23 @@ def _costs(seconds: dict[str, list[float]]) -> dict[str, float]:
 
 
 def _coefficients(stored: Stored, records: Sequence[Record], references: Sequence[Record]) -> list[dict[str, Any]]:
-    rows, absent = [], [np.nan] * 3
-    for term in dict.fromkeys(term for record in records for term in record.coefficients):
-        estimate, variance, freedom, of_target = np.array(
-            [r.coefficients.get(term, [*absent, np.nan]) for r in records]
-        ).T
-        complete = np.array([r.coefficients.get(term, absent)[0] for r in references] or [np.nan])
-        biases = (estimate - complete)[np.isfinite(estimate - complete)]
-        # The model's variances take rows as independent, so they would be too small for repeated patients.
-        mean, se = average(estimate), np.sqrt(average(variance)) if stored.cohort.patients is None else np.nan
-        reach = stdtrit(average(freedom), 0.975) * se
-        ratios = np.exp(np.clip([mean, mean - reach, mean + reach, average(complete + 0 * estimate)], -700, 700))
-        rows.append(
-            dict(zip(("odds_ratio", "low", "high", "reference"), ratios, strict=True))
-            | {"term": term, "of_target": bool(average(of_target)), "se": se, "n": int(np.isfinite(estimate).sum())}
-            | {"bias": biases.mean() if len(biases) else np.nan}
-            | {"mcse": biases.std(ddof=1) / np.sqrt(len(biases)) if len(biases) > 1 else np.nan}
-        )
-    return rows
+    terms = list(dict.fromkeys(term for record in records for term in record.coefficients))
+    if not terms:
+        return []
+
+    def stacked(some: Sequence[Record]) -> Floats:
+        return np.array([[r.coefficients.get(term, [np.nan] * 4) for term in terms] for r in some]).transpose(2, 0, 1)
+
+    estimate, variance, freedom, of_target = stacked(records)
+    biases = estimate - stacked(references or [Record()])[0]
+    # The model's variances take rows as independent, so they would be too small for repeated patients.
+    mean, se = average(estimate), np.sqrt(average(variance)) * (1 if stored.cohort.patients is None else np.nan)
+    reach = stdtrit(average(freedom), 0.975) * se
+    logs = {"odds_ratio": mean, "low": mean - reach, "high": mean + reach, "reference": average(estimate - biases)}
+    columns = {name: np.exp(np.clip(log, -700, 700)) for name, log in logs.items()}
+    columns |= {"of_target": average(of_target) > 0, "se": se, "n": np.isfinite(estimate).sum(axis=0)}
+    columns |= {"bias": average(biases), "mcse": monte_carlo_error(biases)}
+    return [{"term": term} | {name: own[k] for name, own in columns.items()} for k, term in enumerate(terms)]
 
 
 def _masks(stored: Stored, scenario: Scenario) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -82,8 +83,13 @@ def _critical(covariance: Floats, se: Floats) -> float:
         return 1.6448536
     values, vectors = np.linalg.eigh(covariance[np.ix_(varies, varies)] / np.outer(se[varies], se[varies]))
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-    deviates = root @ rng_for("critical value").standard_normal((len(values), 4000))
+    deviates = root @ _normals(len(values))
     return max(float(np.quantile(deviates.max(axis=0), 0.95)), 1.6448536)
+
+
+@cache
+def _normals(rivals: int) -> Floats:
+    return rng_for("critical value").standard_normal((rivals, 4000))
 
 
 def _margin(contest: Contest, best: float) -> float:

@@ -52,8 +52,15 @@ def place(stored: Stored, scenario: Scenario, target: str | None = None) -> Bloc
 
 def average(values: Floats) -> Floats:
     """Over the first axis, ignoring NaN. Each column is summed by itself, whatever stands beside it."""
+    defined = np.isfinite(values)
+    counts = defined.sum(axis=0)
+    return np.ascontiguousarray(np.where(defined, values, 0).T).sum(axis=-1) / np.where(counts > 0, counts, np.nan)
+
+
+def monte_carlo_error(values: Floats) -> Floats:
+    """Of `average`."""
     counts = np.isfinite(values).sum(axis=0)
-    return np.ascontiguousarray(np.nan_to_num(values).T).sum(axis=-1) / np.where(counts > 0, counts, np.nan)
+    return np.sqrt(average((values - average(values)) ** 2) / np.where(counts > 1, counts - 1, np.nan))
 
 
 def _each(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[tuple[Block, Scored, np.ndarray]]:
@@ -71,12 +78,11 @@ def summary(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[Bloc
     for block, scored, applies in _each(stored, scenario, scores):
         values, n = scored.values, np.isfinite(scored.values).sum(axis=0)
         mean, delta = average(values), average(values - scored.reference)
-        spread = np.sqrt(average((values - mean) ** 2) / np.where(n > 1, n - 1, np.nan))
         reach = stdtrit(max(scored.units - 1, 1), 0.975) * np.sqrt(scored.covariance.diagonal())
         columns = {
             "method": np.array(stored.case.methods),
             "mean": mean,
-            "mcse": spread,
+            "mcse": monte_carlo_error(values),
             "n": n,
             "reference": average(np.where(np.isnan(values), np.nan, scored.reference)),
             "delta": delta,

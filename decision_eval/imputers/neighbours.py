@@ -42,8 +42,8 @@ class Index:
     def nearest(self, x: Floats, states: Keys) -> Ints:
         """Each row's `k` nearest members, among all cells or those with the nearest centres."""
         if not self.centres:
-            probes = np.tile(np.arange(len(self.cells)), (len(x), 1))
-            return search(x, states, probes, self.cells, self.starts, self.sizes, self.k)
+            everywhere = np.tile(np.arange(len(self.cells)), (len(x), 1))
+            return search(x, states, everywhere, self.cells, self.starts, self.sizes, self.k)
         probes, found = self.centres.nearest(x, mix(states, 1)), np.empty((len(x), self.k), int)
         order = np.argsort(probes.sum(axis=1))  # rows that search the same cells follow each other, for the cache
         found[order] = search(x[order], states[order], probes[order], self.cells, self.starts, self.sizes, self.k)

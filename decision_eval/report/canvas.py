@@ -6,14 +6,17 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -214,18 +217,28 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
         )
 
 
-def render(figure: Figure, suffix: str, signature: str) -> bytes:
-    """An SVG or a 300 dpi PNG, with `signature` in its metadata. Call it inside `styled`."""
+def svg(figure: Figure, signature: str) -> bytes:
+    """With `signature` in its metadata. Call it inside `styled`."""
     buffer = io.BytesIO()
-    if suffix == "svg":
-        figure.savefig(buffer, format="svg", metadata={"Creator": signature, "Date": None})
-    else:
-        fastest = {"compress_level": 1, "compress_type": zlib.Z_RLE}
-        figure.savefig(buffer, format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
+    figure.savefig(buffer, format="svg", metadata={"Creator": signature, "Date": None})
     return buffer.getvalue()
 
 
-def inline(svg: str, name: str) -> str:
+def png(figure: Figure, signature: str, pool: Executor) -> Future[bytes]:
+    """The same at 300 dpi. It is drawn now, and compressed in the pool, which needs no interpreter lock."""
+    figure.set_dpi(300)
+    drawn = FigureCanvasAgg(figure)
+    drawn.draw()
+
+    def compressed() -> bytes:
+        buffer, fastest = io.BytesIO(), {"compress_level": 1, "compress_type": zlib.Z_RLE}
+        imsave(buffer, drawn.buffer_rgba(), format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
+        return buffer.getvalue()
+
+    return pool.submit(compressed)
+
+
+def inline(text: str, name: str) -> str:
     """An SVG file as an element of the page: smaller, in the page's font, and with ids of its own."""
 
     def tidy(match: re.Match[str]) -> str:  # a tag, and never the text between tags
@@ -233,8 +246,8 @@ def inline(svg: str, name: str) -> str:
         tag = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{name}-", tag)
         return re.sub(r"\s+", " ", re.sub(r"(\.\d\d)\d+", r"\1", tag))
 
-    svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.S)
-    return re.sub(r">\s+<", "><", re.sub(r"<[a-z][^>]*>", tidy, svg))
+    text = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", text[text.index("<svg") :], flags=re.S)
+    return re.sub(r">\s+<", "><", re.sub(r"<[a-z][^>]*>", tidy, text))
 
 
 def _emptied(match: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """The report as one self-contained page, and its figures as files."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,17 +33,18 @@ def write_report(results: "Results", path: Path, figures: Path | None = None) ->
     views = [View(results, stored) for stored in results.cohorts]
     prefixes = {view: _prefix(k, view.name) if len(views) > 1 else "" for k, view in enumerate(views)}
     builders = {prefixes[view] + name: build for view in views for name, build in of_page(view).items()}
-    drawings, files = {}, {}
-    with canvas.styled():
+    drawings, files, pictures = {}, {}, {}
+    with canvas.styled(), ThreadPoolExecutor(1) as pool:
         for name, build in ({"verdict": partial(plot_verdict.forest, views[0])} | builders).items():
             if (drawn := build()) is not None:
-                for suffix in ("svg", "png") if figures else ("svg",):
-                    files[f"{name}.{suffix}"] = canvas.render(drawn, suffix, SIGNATURE.format(name))
+                files[f"{name}.svg"] = canvas.svg(drawn, SIGNATURE.format(name))
+                if figures:
+                    pictures[f"{name}.png"] = canvas.png(drawn, SIGNATURE.format(name), pool)
                 drawings[name] = Markup(canvas.inline(files[f"{name}.svg"].decode(), name))
     context = {"results": results, "verdict": results.verdict(), "views": views, "prefixes": prefixes}
     page = _templates().get_template("page.html").render(context, drawings=drawings)
     if figures:
-        _write_figures(figures, files)
+        _write_figures(figures, files | {name: picture.result() for name, picture in pictures.items()})
     with replacing(path) as scratch:
         scratch.write_text(re.sub(r"\n\s+", "\n", page).lstrip(), encoding="utf-8")
 
