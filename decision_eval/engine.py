@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from typing import Any
@@ -66,14 +66,20 @@ def connected(scheduler: str | None) -> Iterator[Any]:
         raise InputError(
             "--scheduler needs Dask. Install the extra 'cluster': pip install '.[cluster]' in the source folder."
         )
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler!r} ({error}). Check the address.") from None
     with client:
-        yield client
+        try:
+            if not client.nthreads():
+                print("Waiting for a worker to join the cluster.", file=sys.stderr)
+                client.wait_for_workers(1)
+            yield client
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise RunError(f"The cluster failed: {error}. Finished work is kept; the same command resumes.") from None
 
 
 def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None, client: Any) -> Any:
@@ -81,16 +87,16 @@ def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None,
         return
     options: dict[str, Any] = {"n_jobs": min(jobs or joblib.cpu_count(), len(tasks))}
     if client is not None:
-        options = {"backend": "dask", "client": client, "n_jobs": -1, "wait_for_workers_timeout": 3600}
-        sent = {name: client.scatter(case, broadcast=True, hash=False) for name, case in cases.items()}
-        cases = sent
+        options = {"backend": "dask", "client": client, "n_jobs": -1}
+        cases = {name: client.scatter(case, broadcast=True, hash=False) for name, case in cases.items()}
     elif options["n_jobs"] > 1:
         # No memory mapping: it would leave patient data in a shared temporary folder.
         options |= {"backend": "loky", "inner_max_num_threads": 1, "max_nbytes": None}
         options |= {"initializer": _serve, "initargs": (os.getpid(),)}
     with joblib.parallel_config(**options), threadpool_limits(1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)  # joblib's count of what an interruption left
-        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
+        queued = "2*n_jobs" if client is None else 2000  # enough for workers that join later
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
         yield from parallel(joblib.delayed(_work)(cases[task.cohort], task) for task in tasks)
 
 

@@ -101,7 +101,8 @@ class Store:
             typed: dict[str, Any] = {
                 key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()
             }
-            cohorts[name] = Cohort(**(typed | arrays))
+            typed.update(arrays)
+            cohorts[name] = Cohort(**typed)
         return cohorts
 
     def _all(self, query: str, *values: object) -> list[Any]:

@@ -36,6 +36,17 @@ def test_values_beyond_the_bounds_are_clipped_and_counted():
     assert stored.record(SCENARIO, 0, "lr").arrays["imputed"].tolist() == raw.round().clip(0, 21).tolist()
 
 
+def test_the_three_ways_to_combine_donors_trade_error_for_spread():
+    ways = ("mean", "median", "draw")
+    found = {
+        w: quick(visits(600), methods="zoib", parameters={"zoib": {"combine": w}}, **SCORE).summary() for w in ways
+    }
+    floor = {way: cell(summary, metric="at_floor") for way, summary in found.items()}
+    assert floor["mean"] < floor["median"] and cell(found["draw"], "delta", metric="completed_sd") == approx(
+        0, abs=0.15
+    )
+
+
 def test_long_and_wide_data_give_the_same_results():
     wide = visits().drop(columns="s2")
     long = wide.melt(["age", "arm"], var_name="visit", value_name="s", ignore_index=False).reset_index()
