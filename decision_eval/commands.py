@@ -105,7 +105,7 @@ def apply(
     if verb == "predict" and (outcome := pipeline.case.cohort.outcome):
         learned = "" if isinstance(results.study.threshold, float) else f" ({results.study.threshold}, illustrative)"
         print(f"Event: {outcome.name} = {outcome.event}. Decision 1 from a risk of {pipeline.threshold:.4g}{learned}.")
-    print(f"Wrote {len(frame):,} rows to {output}")
+    print(f"Wrote {output} (rows: {len(frame):,})")
 
 
 def _protect(output: Path, inputs: Iterable[Path | str]) -> None:

@@ -28,7 +28,7 @@ def preview(cases: Sequence[Case], jobs: int | None) -> Iterator[str]:
             tokens = (
                 f" (read as missing: {', '.join(map(repr, column.missing_tokens))})" if column.missing_tokens else ""
             )
-            gaps = f"; {column.gaps:,} gaps{tokens}" if column.gaps else ""
+            gaps = f"; gaps: {column.gaps:,}{tokens}" if column.gaps else ""
             yield f"  {column.name:<{width}}  {column.role:<9}  {column.read_as}{gaps}"
         yield f"Scenarios: {'; '.join(map(str, case.scenarios))}"
         yield f"Methods: {', '.join(case.methods)}"

@@ -74,6 +74,12 @@ def test_bad_input_exits_2_with_its_cause(command, flags, message):
     assert code == 2 and message in err
 
 
+def test_zoib_nuts_without_pymc_says_how_to_install_it(command, monkeypatch):
+    monkeypatch.setattr("decision_eval.plan.find_spec", lambda name: None)
+    code, _, err = command("compare", "cohort.csv", *SMALL, "--methods", "zoib-nuts", "--out", "out")
+    assert code == 2 and "[bayes]" in err
+
+
 def test_a_study_file_with_an_unknown_key_is_refused(command, tmp_path):
     (tmp_path / "study.toml").write_text('data = "cohort.csv"\noutcome = "dead"\ntarget = "marker"\nreplicate = 3')
     code, _, err = command("run", "study.toml", "--out", "out")

@@ -210,11 +210,11 @@ def name_rows(ax: Axes, names: Sequence[str], pick: str | None, labelled: bool =
 def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: bool = True) -> None:
     ax.set_xticks([])
     ax.set_xlim(-0.5, len(names) - 0.5)
+    crowded = ax.bbox.width / ax.figure.dpi < 0.17 * len(names)  # inches that a slanted name needs
+    place: Look = {"transform": ax.get_xaxis_transform(), "ha": "right", "va": "center", "rotation_mode": "anchor"}
+    place |= {"rotation": 90, "size": 7} if crowded else {"rotation": 50, "size": 8}
     for column, name in enumerate(names if labelled else ()):
-        place: Look = {"transform": ax.get_xaxis_transform(), "ha": "right", "va": "center", "rotation_mode": "anchor"}
-        ax.text(
-            column, -0.04, short(name, 17), rotation=50, weight="bold" if name == pick else "normal", size=8, **place
-        )
+        ax.text(column, -0.03, short(name, 17), weight="bold" if name == pick else "normal", **place)
 
 
 def svg(figure: Figure, signature: str) -> bytes:

@@ -51,7 +51,7 @@ def reading(view: View) -> Table:
             cells = {
                 "Role": column.role,
                 "Read as": column.read_as,
-                "Gaps": f"{column.gaps:,}",
+                "Gaps": "" if column.role == "left out" else f"{column.gaps:,}",
                 "Read as missing": tokens,
             }
             yield from ((column.name, "", label, text) for label, text in cells.items())
