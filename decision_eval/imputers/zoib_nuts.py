@@ -197,7 +197,7 @@ def zoib_nuts(
 ) -> Model:
     """i-ZOIB by the No-U-Turn sampler: `chains` chains, each of `tune` warm-up steps and `samples` kept ones."""
     if find_spec("pymc") is None:
-        raise InputError("zoib-nuts needs PyMC. Install it with: pip install 'decision-eval[bayes]'")
+        raise InputError("zoib-nuts needs PyMC. Install it in the source folder: pip install '.[bayes]'")
     count = donor_count(combine, donors, len(problem.y))
     posterior, rhat, divergences = sample(problem, samples, tune, chains, target_accept)
     model = Matched(problem, posterior, combine, count)

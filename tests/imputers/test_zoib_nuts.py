@@ -43,7 +43,7 @@ def test_the_true_parameters_predict_the_mean_given_the_earlier_visit():
 
 def test_without_pymc_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(module, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"pip install 'decision-eval\[bayes\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[bayes\]'"):
         zoib_nuts(synthetic(20, 0))
 
 
