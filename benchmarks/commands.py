@@ -8,8 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .measure import DATA, megabytes
-from .scaling import stroke_cohort
+from .measure import DATA, isolated, megabytes
 
 COMMAND = [sys.executable, "-m", "decision_eval"]
 STROKE = "age,sex,sbp,delay_hours,consciousness,subtype,atrial_fib,infarct_visible,arm_deficit,leg_deficit,dysphasia"
@@ -24,7 +23,11 @@ STUDIES = {
 
 
 def timed(label: str, *arguments: object) -> float:
-    """Prints the wall time, and the CPU time and peak memory of the command's first process and its workers."""
+    """Prints the wall time, the CPU time of the command and its workers, and the largest process's memory."""
+    return isolated(_timed, label, *arguments)[0]
+
+
+def _timed(label: str, *arguments: object) -> float:
     start = time.perf_counter()
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -43,6 +46,8 @@ def estimate(*arguments: object) -> float:
 
 
 def main() -> None:
+    from .scaling import stroke_cohort  # here, to keep pandas out of the processes that measure memory
+
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         timed("--help", "--help")
@@ -55,8 +60,10 @@ def main() -> None:
             print(
                 f"  --plan's estimate over the real time: {estimate('compare', DATA / file, *rest) / walls[name]:.2f}"
             )
-        alone = timed("ist_2000 with one worker", "run", out / "ist_2000/study.toml", "--out", out / "one", "--jobs", 1)
-        print(f"  two workers against one: {alone / walls['ist_2000']:.2f}x")
+        for name in ("ist_2000", "support2"):
+            again = [out / name / "study.toml", "--out", out / f"{name} alone"]
+            alone = timed(f"{name} with one worker", "run", *again, "--jobs", 1)
+            print(f"  two workers against one: {alone / walls[name]:.2f}x")
         for name in ("ist_2000", "ist"):
             timed(f"report {name}", "report", out / name)
         for patients in (1, 100_000):

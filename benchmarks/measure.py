@@ -20,7 +20,8 @@ def megabytes(usage: resource.struct_rusage) -> float:
 
 def isolated(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     """What `work` returns, and its process's peak megabytes."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    # A process started straight from this one would inherit its peak.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(_with_peak, work, *arguments).result()
 
 
