@@ -38,7 +38,9 @@ def decide(judged: Judged) -> Verdict:
     safe = [name for name in ranked if standings[name].status == WITHIN]
     worst = {name: max(_share(s.loss, s.margin) for s in own) for name, own in results.items()}
     pick = safe[0] if safe else next((name for name in ranked if worst[name] <= 1), min(ranked, key=worst.__getitem__))
-    needed = None if safe else _patients_needed(results[pick], contests)
+    needed = (
+        None if safe else min(filter(None, (_patients_needed(own, contests) for own in results.values())), default=None)
+    )
     usual = "mode" if "mode" in ranked and pick != "mode" else str(standings[pick].rival)
     counts = _counts(judged, pick, usual)
     hardly = len(safe) == len(ranked)
