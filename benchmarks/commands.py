@@ -19,6 +19,7 @@ STUDIES = {
     "ist_2000": "ist_2000.csv --outcome dead_6m --target consciousness",
     "ist": f"ist.csv --outcome dead_6m --target sbp --predictors {STROKE} --replicates 2",
     "support2": f"support2.csv --outcome hospdead --predictors {SUPPORT}",
+    "large": "large.csv --outcome dead_6m --target age --mechanisms mcar --rates 0.3 --replicates 2",
 }
 
 
@@ -53,13 +54,13 @@ def main() -> None:
         timed("--help", "--help")
         for demo in ("ich", "breast-cancer", "bounded"):
             timed(f"demo {demo}", "demo", demo, "--out", out / demo)
+        stroke_cohort(200_000).to_csv(out / "large.csv", index=False)
         walls = {}
         for name, flags in STUDIES.items():
             file, *rest = flags.split()
-            walls[name] = timed(f"compare {name}", "compare", DATA / file, *rest, "--out", out / name)
-            print(
-                f"  --plan's estimate over the real time: {estimate('compare', DATA / file, *rest) / walls[name]:.2f}"
-            )
+            path = (out if name == "large" else DATA) / file
+            walls[name] = timed(f"compare {name}", "compare", path, *rest, "--out", out / name)
+            print(f"  --plan's estimate over the real time: {estimate('compare', path, *rest) / walls[name]:.2f}")
         for name in ("ist_2000", "support2"):
             again = [out / name / "study.toml", "--out", out / f"{name} alone"]
             alone = timed(f"{name} with one worker", "run", *again, "--jobs", 1)

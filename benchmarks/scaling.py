@@ -25,14 +25,15 @@ def stroke_cohort(patients: int) -> pd.DataFrame:
 
 
 def seconds(target: str, patients: int) -> dict[str, float]:
-    for size in (300, patients):  # the first pass loads the libraries
-        [case] = planned(stroke_cohort(size), {"outcome": "dead_6m", "target": target, **TARGETS[target]})[1]
-        methods = [case.method(name) for name in case.methods]
-        trial = case.trial(Scenario("mcar", 0.3), 0)
-        families = [[m for m in methods if m.family == family] for family in dict.fromkeys(m.family for m in methods)]
-        records = {name: r for own in families for name, r in protocols.held_out(trial, own, only_fold=0).items()}
-    assert not any(record.error for record in records.values())
-    return {name: record.seconds for name, record in records.items()}
+    """The least of three runs. The first also loads the libraries."""
+    [case] = planned(stroke_cohort(patients), {"outcome": "dead_6m", "target": target, **TARGETS[target]})[1]
+    methods, trial = [case.method(name) for name in case.methods], case.trial(Scenario("mcar", 0.3), 0)
+    least: dict[str, float] = {}
+    for family in [*dict.fromkeys(method.family for method in methods)] * 3:
+        for name, record in protocols.held_out(trial, [m for m in methods if m.family == family], only_fold=0).items():
+            assert not record.error, record.error
+            least[name] = min(least.get(name, np.inf), record.seconds)
+    return least
 
 
 def main() -> None:

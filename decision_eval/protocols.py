@@ -98,6 +98,7 @@ def held_out(trial: Trial, methods: Sequence[Method], only_fold: int | None = No
                     tally.add_probes(rule, new[:PROBES], keys[:PROBES])
                     tally.stacked["thresholds"].append(rule.thresholds())
                 tally.add_rule(rule)
+        training.release()
     return {tally.method.name: tally.record() for tally in tallies}
 
 
@@ -116,6 +117,7 @@ def apparent(trial: Trial, methods: Sequence[Method]) -> dict[str, Record]:
                 tally.add_risks("risks", fitted, np.array(rule.fitted))
                 tally.stacked["thresholds"] += [rule.thresholds(draw) for draw in range(len(rule.fitted))]
             tally.add_rule(rule)
+    training.release()
     return {tally.method.name: tally.record() for tally in tallies}
 
 

@@ -70,6 +70,11 @@ class Training:
     def design(self) -> Design:
         return Design(self.recipe.columns, self.recipe.terms, self.table.values)
 
+    def release(self) -> None:
+        """Drop the shared fits. They refer back to their table, so they would outlive the fold until a collection."""
+        for table in (self.background, self.table, vars(self).get("with_outcome", self.table)):
+            table.shared.clear()
+
     def prepare(self, values: Floats, keys: Keys) -> Floats:
         """New rows, with the gaps outside the targets filled."""
         if np.isnan(values[:, self.others]).any():
