@@ -138,6 +138,7 @@ def _choose(mechanism: Mechanism, driver: Floats, count: int, rng: np.random.Gen
     n = len(driver)
     if mechanism.kind == "mcar" or count == 0:
         return np.arange(n) < count
+    chances: Floats
     if mechanism.kind == "ratio":
         # Sorted by group and started at one half, the systematic sample takes each group's rounded share.
         weights = _ratio_weights(driver, mechanism.ratio)

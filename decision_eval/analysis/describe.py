@@ -66,7 +66,7 @@ def gap_patterns(cohort: Cohort, most: int = 10) -> pd.DataFrame:
     rows: list[tuple[tuple[str, ...] | None, int]] = [
         (tuple(cohort.columns[j].name for j in np.flatnonzero(gaps[first[k]])), counts[k]) for k in shown
     ]
-    rows += [(None, rest)] if (rest := len(cohort) - counts[shown].sum()) else []
+    rows += [(None, rest)] if (rest := len(cohort) - int(counts[shown].sum())) else []
     return pd.DataFrame([(*row, row[1] / len(cohort)) for row in rows], columns=["missing", "patients", "share"])
 
 

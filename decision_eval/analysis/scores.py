@@ -131,7 +131,7 @@ def _decisions(
     # Complete-case analysis decides for some patients only, and faces the reference on those same patients.
     for places, decided in [(whole, known), *(([m], known & ~np.isnan(done[m].arrays[which][0])) for m in partial)]:
         if places is not whole and "coverage" in names:
-            coverage = Estimate(np.array([decided.sum() / max(known.sum(), 1)]), np.empty(0))
+            coverage = Estimate(np.array([decided.sum() / max(int(known.sum()), 1)]), np.empty(0))
             gatherer.add(("coverage", target), r, places, coverage, None, known)
         if not places or not decided.any():
             continue

@@ -53,7 +53,7 @@ def holds_numbers(cells: Cells) -> bool:
         return False
     if len(cells.raw) > 12 and cells.text.str.fullmatch(_MEASURE).mean() > 0.9:
         return True
-    return numbers.sum() >= 2 and (
+    return int(numbers.sum()) >= 2 and bool(
         numbers.sum() >= words.sum() or cells.counts[numbers].sum() > cells.counts[words].sum()
     )
 

@@ -48,12 +48,12 @@ def _absurd(numbers: Floats, known: Floats) -> Bools:
     if low < 0 or high == 0:
         return (np.maximum(numbers - high, low - numbers) > 10 * slack * spread) & (spread > 0)
     middle, whole = np.median(known[known > 0]), (known % 1 == 0).all()
-    absurd = numbers > high * slack * _reach(high / middle)
+    absurd = numbers > high * slack * _reach(float(high / middle))
     # A measurement whose lower tail thins out at zero, such as a change, may cross it by a little.
     crosses = (numbers % 1 != 0) & (numbers > 2 * low - np.quantile(known, 0.1)) & ~whole
     absurd |= (numbers < 0) & ~crosses
     if low > middle / 20 and not (whole and low <= 5):  # else the cohort all but reaches zero
-        absurd |= (numbers > 0) & (numbers < low / slack / _reach(middle / low))
+        absurd |= (numbers > 0) & (numbers < low / slack / _reach(float(middle / low)))
         absurd |= (numbers == 0) & (low > slack * spread / 4)
     return absurd
 

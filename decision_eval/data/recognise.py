@@ -43,11 +43,11 @@ def is_date(cells: Cells) -> bool:
 def names_patients(cells: Cells) -> bool:
     """Whether a column holds patient IDs, going by its header, by long numbers or by codes such as P001."""
     distinct, rows = len(cells.raw), cells.counts.sum()
-    if cells.coding.categories or distinct < min(10, rows):
+    if cells.coding.categories or distinct < min(10, int(rows)):
         return False
     words = _words(re.sub(r"\(.*\)", "", cells.name).replace("#", " no"))
     if _PATIENT.fullmatch("".join(words)):
-        return distinct > rows / 100
+        return bool(distinct > rows / 100)
     if distinct > max(rows / 20, 2) and _registered(cells, words):
         return True
     if cells.is_number.any() or distinct < max(30, rows / 10) or is_date(cells):

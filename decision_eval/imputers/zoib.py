@@ -79,7 +79,7 @@ def mixture_mean(eta: Floats) -> Floats:
     return bound * upper + (1 - bound) * mean
 
 
-def beta_log_density(y: Floats, eta: Floats, precision: float) -> Floats:
+def beta_log_density(y: Floats, eta: Floats, precision: float | Floats) -> Floats:
     p, q = precision * expit(eta), precision * expit(-eta)
     return (p - 1) * np.log(y) + (q - 1) * np.log1p(-y) - betaln(p, q)
 
@@ -153,7 +153,7 @@ class Laplace:
                 continue
             fit = (fit_beta if part == 2 else fit_logistic)(design[rows], response[rows], penalty=penalty)
             modes.append(fit.coef)
-            roots.append(np.linalg.inv(np.linalg.cholesky(fit.information)).T)
+            roots.append(np.linalg.inv(np.linalg.cholesky(fit.information.astype(float))).T)
             self.converged &= fit.converged
         self.mode, self.root = np.concatenate(modes), block_diag(*roots)
 

@@ -113,9 +113,11 @@ def distributions(view: View, target: str, scenario: Scenario | None) -> Figure 
             outline = base + np.concatenate([[0], np.repeat(np.minimum(shares / full, 1), 2), [0]])
             ax.plot(np.repeat(edges, 2), outline, color=colour, linewidth=1.2)
             top = max(outline.max(), base + known.max() / full) + 0.08
-            ax.text(edges[0], top, short(name, 17), weight="bold" if name == view.pick else "normal")
+            ax.text(edges[0], float(top), short(name, 17), weight="bold" if name == view.pick else "normal")
             if shares.max() > full:
-                ax.text(edges[-1], top, f"peak {words.percent(shares.max(), 0)}", ha="right", size=7.5, color=GREY)
+                ax.text(
+                    edges[-1], float(top), f"peak {words.percent(shares.max(), 0)}", ha="right", size=7.5, color=GREY
+                )
         ax.set(yticks=[], ylim=(-1.6 * (depth - 1) - 0.05, 1.4), xlabel=short(target))
         ax.spines["left"].set_visible(False)
         if levels:
