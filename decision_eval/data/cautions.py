@@ -1,5 +1,7 @@
 """What a reader of the results should know about the cohort."""
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,10 +26,18 @@ _SYNONYMS = (
 )
 
 
+def _gist(level: str) -> str:
+    """Equal for synonyms, and for spellings that differ by a closing mark or by full-width letters."""
+    word = unicodedata.normalize("NFKC", level).rstrip(".,;。")
+    return next((min(words) for words in _SYNONYMS if folded(word) in words), word)
+
+
 def warnings_for(cohort: Cohort) -> Iterator[str]:
     for column in (*cohort.columns, *cohort.side_columns):
-        groups = ([repr(level) for level in column.levels if folded(level) in words] for words in _SYNONYMS)
-        if alike := [" and ".join(group) for group in groups if len(group) > 1]:
+        groups = defaultdict(list)
+        for level in column.levels:
+            groups[_gist(level)].append(repr(level))
+        if alike := [" and ".join(group) for group in groups.values() if len(group) > 1]:
             yield (
                 f"Column {column.name!r} has separate levels that may mean the same: {'; '.join(alike)}. "
                 "If they do, spell them in one way."

@@ -340,4 +340,6 @@ def test_flags_sites_and_large_measurements_are_no_ids():
 
 def test_levels_that_may_mean_the_same_are_warned_of():
     cohort = cohort_of(patients().assign(smoker=["Y", "N", "yes", "no"] * 15), outcome="dead")
-    assert "'Y' and 'yes'; 'N' and 'no'" in cohort.reading.warnings[0]
+    assert "'N' and 'no'; 'Y' and 'yes'" in cohort.reading.warnings[0]
+    cohort = cohort_of(patients().assign(smoker=["mild", "mild.", "ｍｉｌｄ", "severe"] * 15), outcome="dead")
+    assert "'mild' and 'mild.' and 'ｍｉｌｄ'" in cohort.reading.warnings[0]
