@@ -46,16 +46,18 @@ def test_no_one_or_all_target_cells_missing():
 
 def test_ridge_equals_scikit_learn_on_standardised_numbers():
     x = FRAME[["age", "marker"]]
-    expected = LogisticRegression(C=1 / 20, tol=1e-10).fit((x - x.mean()) / x.std(ddof=0), FRAME["dead"]).coef_[0]
+    expected = LogisticRegression(tol=1e-10).fit((x - x.mean()) / x.std(ddof=0), FRAME["dead"]).coef_[0]
     terms = quick(
-        FRAME, predictors=["age", "marker"], ridge=20, rates=0, protocol="apparent", methods="mode"
+        FRAME, predictors=["age", "marker"], ridge=1, rates=0, protocol="apparent", methods="mode"
     ).coefficients()
     assert (np.log(terms["odds_ratio"]) * x.std(ddof=0).to_numpy()).tolist() == approx(expected, abs=1e-6)
 
 
 def test_an_own_classifier_replaces_the_logistic_model():
-    own = quick(model=LogisticRegression(C=np.inf, tol=1e-10, max_iter=999)).summary().query("metric == 'brier'")
-    assert own["mean"].tolist() == approx(quick().summary().query("metric == 'brier'")["mean"].tolist(), abs=1e-6)
+    own = quick(model=LogisticRegression(tol=1e-10, max_iter=999)).summary().query("metric == 'brier'")
+    assert own["mean"].tolist() == approx(
+        quick(ridge=1).summary().query("metric == 'brier'")["mean"].tolist(), abs=1e-6
+    )
 
 
 def test_the_targets_odds_ratio_shrinks_without_the_outcome_and_not_with_it():

@@ -30,7 +30,11 @@ def cohort(tmp_path):
 def start(cohort, out, *more, replicates=30):
     command = [*COMMAND, "compare", cohort, *FLAGS, f"--replicates={replicates}", "--out", out, *more]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    return psutil.Popen(command, cwd=ROOT, start_new_session=True, **quiet)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job would pass on "ignore"
+    try:
+        return psutil.Popen(command, cwd=ROOT, start_new_session=True, **quiet)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def stored(out):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 from sklearn.impute import KNNImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from decision_eval import protocols
@@ -83,9 +83,7 @@ def test_drop_and_submodels_give_the_risks_of_a_model_without_the_target():
     case, _ = setup("drop", scored_cohort(300), rates=0.5)
     trial = case.trial(Scenario("mcar", 0.5), 0)
     x, y, train = trial.cohort.values[:, :-1], trial.cohort.y, trial.folds != 0
-    without = (
-        LogisticRegression(C=np.inf, tol=1e-10, max_iter=999).fit(x[train], y[train]).predict_proba(x[~train])[:, 1]
-    )
+    without = sm.Logit(y[train], sm.add_constant(x[train])).fit(disp=0).predict(sm.add_constant(x[~train]))
     gone = trial.deleted[~train, 0]
     assert first_fold(trial, METHODS["drop"]) == approx(without, abs=1e-5)
     assert first_fold(trial, METHODS["submodels"])[gone] == approx(without[gone], abs=1e-5)
