@@ -87,7 +87,7 @@ _ROWS = [
     Method("submodels", "One model per pattern of gaps", strategy="submodels", needs=("predictor", "few targets")),
     Method(
         "mice",
-        "Multiple imputation by chained equations, using the outcome in training",
+        "Multiple imputation by chained equations, using any outcome in training",
         "mice:imputer",
         family="mice",
         sees_outcome="in training",
@@ -111,7 +111,7 @@ _ROWS = [
     _learner("stack", "An SVM over the predictions of lr, rf, nn and svm", "stack:stack", holds="support vectors"),
     Method(
         "miceforest",
-        "Multiple imputation by chained forests, using the outcome in training",
+        "Multiple imputation by chained forests, using any outcome in training",
         "external:Forests",
         family="miceforest",
         sees_outcome="in training",
