@@ -110,10 +110,11 @@ def carry_out(
     directory, plan = None if out is None else Path(out).expanduser(), planned_keys(cases)
     with connected(scheduler) as client, folder.claimed(directory) if directory else nullcontext():
         store = Store(directory and directory / STORE, create=True)
-        if store.plan() and set(store.plan().values()).isdisjoint(plan.values()):
+        earlier = store.plan()
+        if earlier and set(earlier.values()).isdisjoint(plan.values()):
             text = f"{directory} held a study of other data or settings. Its report and tables are replaced."
             warnings.warn(f"{text} Its records stay, and running it again restores them.", stacklevel=3)
-        if directory and (store.plan() != plan or store.meta().get("study") != study.settings()):
+        if directory and (earlier != plan or store.meta().get("study") != study.settings()):
             folder.withdraw_outputs(directory)
         provenance = {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions()}}
         if store.keys().issuperset(plan.values()):  # nothing is computed today

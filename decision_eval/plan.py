@@ -213,8 +213,6 @@ def _cohort_problems(case: Case) -> Iterator[str]:
     units = len(cohort) if cohort.patients is None else len(np.unique(cohort.patients))
     if study.fold_by:
         groups = cohort.lookup(study.fold_by)[1]
-        if len(np.unique(groups)) < 2:
-            yield f"Column {study.fold_by!r} has one value, so there is nothing to hold out. Leave out --fold-by."
         if cohort.patients is not None and len(np.unique(np.column_stack([cohort.patients, groups]), axis=0)) > units:
             yield f"Some patients have rows in several groups of {study.fold_by!r}, and would be split. Keep one each."
     elif units < 2 * study.folds:

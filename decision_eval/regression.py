@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import expit, softmax
+from scipy.special import chdtrc, expit, softmax, xlogy
 
 from .arrays import Floats
 
@@ -97,3 +97,9 @@ def fit_logistic(
             p, score = residuals(eta + change)
         coef, eta = coef + move, eta + change
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
+
+
+def likelihood_ratio(y: Floats, risk: Floats, terms: int) -> float:
+    """The p-value of a fitted model with so many terms, against the intercept alone."""
+    fitted, null = ((xlogy(y, p) + xlogy(1 - y, 1 - p)).sum() for p in (risk, y.mean()))
+    return float(chdtrc(terms, max(2 * (fitted - null), 0)))

@@ -44,7 +44,7 @@ def contests_of(judged: Judged) -> Iterator[Contest]:
         keys = []
         for j, name in zip(stored.cohort.targets, stored.case.targets, strict=True):
             metric = metric_of(stored, j)
-            keys.append((metric, "+".join(stored.case.targets) if metric in metrics.DECISION else name))
+            keys.append((metric, stored.all_targets if metric in metrics.DECISION else name))
         for scenario, scores in scenarios.items():
             for key in dict.fromkeys(keys):
                 if key in scores and stored.gaps(scenario, stored.replicates[scenario][0]).any():
@@ -63,7 +63,7 @@ def why_no_verdict(judged: Judged, contests: Sequence[Contest]) -> str | None:
     if not contests:
         return "No scenario has gaps with true values or outcomes to judge by. Give an outcome, or a rate above 0."
     for stored, scenarios in judged if contests[0].metric == "net_benefit" else ():
-        y, target = np.asarray(stored.cohort.y), "+".join(stored.case.targets)
+        y, target = np.asarray(stored.cohort.y), stored.all_targets
         flagged = np.concatenate(
             [
                 average(scores["sensitivity", target].values) * (y == 1).sum()

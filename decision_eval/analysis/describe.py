@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, gammaln, ndtr, ndtri, xlogy
+from scipy.special import chdtrc, gammaln, ndtr, ndtri
 
 from ..arrays import Bools, Floats
 from ..columns import Column
@@ -14,6 +14,7 @@ from ..decision import Logistic
 from ..design import Design
 from ..formula import Factor
 from ..imputers.base import Completed
+from ..regression import likelihood_ratio
 from .stored import SMALLEST_GROUP
 
 FEWEST_DROPOUTS = 10
@@ -161,10 +162,9 @@ def _dropout(cohort: Cohort, values: Floats, target: int) -> Iterator[dict[str, 
         model = Logistic(x, y, names)
     except ValueError:
         return
-    fitted, null = ((xlogy(y, p) + xlogy(1 - y, 1 - p)).sum() for p in (model.risk(x), y.mean()))
     shared = {
         "target": cohort.columns[target].name,
-        "model_p": chdtrc(np.linalg.matrix_rank(x.T @ x) - 1, max(2 * (fitted - null), 0)),
+        "model_p": likelihood_ratio(y, model.risk(x), int(np.linalg.matrix_rank(x.T @ x)) - 1),
         "patients": len(y),
         "missing": int(y.sum()),
         "penalised": bool(model.notes),

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, expit, stdtrit, xlogy
+from scipy.special import expit, stdtrit
 
 from ..arrays import Bools, Floats
 from ..imputers.registry import STACKED
 from ..metrics import auc
 from ..records import REFERENCE, Record, Scenario
-from ..regression import fit_logistic, with_intercept
+from ..regression import fit_logistic, likelihood_ratio, with_intercept
 from ..threads import one_thread
 from .stored import Stored
 from .tables import average, monte_carlo_error, place
@@ -53,7 +53,7 @@ def ledger(cohorts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
                     for target, settings in columns.items()
                     for setting, value in settings.items()
                 ]
-        here = {"cohort": stored.label, "target": "+".join(stored.case.targets)}
+        here = {"cohort": stored.label, "target": stored.all_targets}
         rows["notes"] += [here | {"method": name, "note": note, "fits": n} for (name, note), n in notes.items()]
         rows["costs"] += [here | {"method": name, "seconds": cost} for name, cost in _costs(seconds).items()]
     return {name: pd.DataFrame(rows[name], columns=[*own, "cohort", "target"]) for name, own in COLUMNS.items()}
@@ -122,6 +122,4 @@ def mask_giveaway(gaps: Bools, y: Floats) -> tuple[float, float]:
         return 0.5, 1.0
     design = with_intercept(flags.astype(float))
     risk = expit(design @ fit_logistic(design, y, penalty=1e-3).coef)
-    fitted, null = ((xlogy(y, p) + xlogy(1 - y, 1 - p)).sum() for p in (risk, y.mean()))
-    p = chdtrc(flags.shape[1], max(2 * (fitted - null), 0))
-    return float(auc(risk[None].astype(np.float32), y).value[0]), float(p)
+    return float(auc(risk[None].astype(np.float32), y).value[0]), likelihood_ratio(y, risk, flags.shape[1])

@@ -126,7 +126,7 @@ def _counts(judged: Judged, name: str, rival: str) -> Counts | None:
     """Against the reference. Real gaps have none, so there against `rival`."""
     found = []
     for stored, scenarios in judged:
-        target, m = "+".join(stored.case.targets), stored.case.methods.index(name)
+        target, m = stored.all_targets, stored.case.methods.index(name)
         for scenario, scores in scenarios.items():
             if ("decisions_changed", target) in scores:
                 both = [float(average(scores[k, target].values)[m]) for k in ("decisions_changed", "events_missed")]

@@ -122,7 +122,7 @@ def _decisions(
     names: Collection[str],
     rows: Bools,
 ) -> None:
-    stored, target = gatherer.stored, "+".join(gatherer.stored.case.targets)
+    stored, target = gatherer.stored, gatherer.stored.all_targets
     y, folds = np.asarray(stored.cohort.y), reference.arrays["folds"]
     known = rows & ~np.isnan(y)
     done = {m: record for m, record in records.items() if which in record.arrays}

@@ -19,6 +19,8 @@ class Stored:
         self.case, self.store, self.plan = case, store, plan
         self.study, self.cohort = case.study, case.cohort
         self.label = case.name or case.cohort.reading.source
+        self.all_targets = "+".join(case.targets)
+        """What a decision metric has as its target."""
 
     @cached_property
     def replicates(self) -> dict[Scenario, list[int]]:

@@ -46,7 +46,7 @@ def place(stored: Stored, scenario: Scenario, target: str | None = None) -> Bloc
         "mechanism": scenario.mechanism,
         "rate": np.nan if scenario.rate is None else scenario.rate,
         "cohort": stored.label,
-        "target": target or "+".join(stored.case.targets),
+        "target": target or stored.all_targets,
     }
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from .. import metrics
 from ..arrays import Floats
 from ..columns import Column
 from .cohort import Cohort
@@ -67,7 +68,7 @@ def _separation(score: Floats, y: Floats) -> float:
     events, others = y.sum(), len(y) - y.sum()
     if min(events, others) < 5:
         return 0.5
-    auc = (pd.Series(score).rank().to_numpy() @ y - events * (events + 1) / 2) / (events * others)
+    auc = float(metrics.auc(score[None], y).value[0])
     return max(auc, 1 - auc)
 
 
