@@ -48,13 +48,16 @@ class Case:
     def has_reference(self) -> bool:
         return bool(self.cohort.outcome) and any(rate is not None for _, rate in self.scenarios)
 
+    def on_outcome(self, scenario: Scenario) -> bool:
+        """Whether the gaps depend on the outcome, or on the score behind a cut-off."""
+        mechanism, source = self.mechanism(scenario.mechanism), self.recipe.source
+        return mechanism.on_outcome or (source is not None and mechanism.driver == self.cohort.columns[source].name)
+
     def redraws(self, scenario: Scenario) -> bool:
         """Whether new patients' gaps give the outcome away, and so are also redrawn at random."""
-        study = self.study
-        new_gaps = study.protocol == "held-out" and study.missing_at != "development"
-        mechanism, source = self.mechanism(scenario.mechanism), self.recipe.source
-        on_source = source is not None and mechanism.driver == self.cohort.columns[source].name
-        return new_gaps and (mechanism.on_outcome or on_source)
+        return (
+            self.study.protocol == "held-out" and self.study.missing_at != "development" and self.on_outcome(scenario)
+        )
 
     @cached_property
     def recipe(self) -> Recipe:

@@ -41,7 +41,8 @@ def forest(view: View) -> Figure | None:
             ax.plot(high, row, marker=5, markersize=6, color=style["color"], clip_on=False)
         if loss > high:
             blank = {"facecolor": "white", "linewidth": 0, "pad": 1}
-            ax.text(high, row, words.significant(loss, 2), ha="right", va="center", size=8.5, bbox=blank)
+            label = f"+{words.significant(loss, 2)} →"  # signed, or a stub of its bar would read as a minus
+            ax.text(high, row, label, ha="right", va="center", size=8.5, bbox=blank)
     for row, standing in enumerate(verdict.standings):
         emphasis: Look = {
             "color": INK if standing.status == WITHIN else GREY,

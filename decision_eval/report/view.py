@@ -91,7 +91,7 @@ class View:
 
     @cached_property
     def on_outcome(self) -> list[Scenario]:
-        return [scenario for scenario in self.rated if self.case.mechanism(scenario.mechanism).on_outcome]
+        return [scenario for scenario in self.rated if self.case.on_outcome(scenario)]
 
     @cached_property
     def hardest(self) -> Scenario | None:

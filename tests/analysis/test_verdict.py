@@ -82,11 +82,12 @@ def test_indicator_is_not_recommended_for_what_mnar_gaps_give_away():
     assert statuses(quick(clinic(1000, slope=2), mechanisms="mnar", methods=RIVALS))["indicator"] == "not ranked"
 
 
-def test_gaps_that_depend_on_the_score_behind_a_cutoff_are_redrawn():
+def test_gaps_that_depend_on_the_score_behind_a_cutoff_are_redrawn(tmp_path):
     settings = {"target": ["s1", "s2"], "predictors": "age", "outcome": None, "cutoff": 11, "strength": 2}
     results = quick(visits(600), mechanisms="mar@s2", methods=["indicator", "lr"], rates=0.5, **settings)
     drawn, redrawn = (cell(t, method="indicator", metric="auc") for t in (results.summary(), results.redrawn()))
     assert redrawn < drawn - 0.1
+    assert "The verdict uses the redrawn gaps" in " ".join(results.report(tmp_path / "report.html").read_text().split())
 
 
 @pytest.mark.parametrize(
