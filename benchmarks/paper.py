@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from decision_eval.arrays import Ints
 from decision_eval.columns import Column
 from decision_eval.imputers.features import Features
+from decision_eval.imputers.learners.stack import FIRST_STAGE, stack
+from decision_eval.imputers.learners.tuning import merit
 from decision_eval.imputers.mice import mice
 from decision_eval.imputers.problem import Model, Problem
-from decision_eval.imputers.stack import FIRST_STAGE, stack
-from decision_eval.imputers.tuning import merit
+from decision_eval.numerics.arrays import Ints
 
 from .measure import isolated, megabytes
 

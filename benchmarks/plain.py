@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
-from decision_eval import protocols
 from decision_eval.api import planned
-from decision_eval.case import Case
+from decision_eval.evaluation import protocols
+from decision_eval.evaluation.case import Case
+from decision_eval.evaluation.records import Scenario
 from decision_eval.imputers.features import Features
-from decision_eval.records import Scenario
 
 from . import plain_sklearn
 from .measure import DATA, isolated

@@ -4,10 +4,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from decision_eval.data.build import build_cohort
-from decision_eval.data.read import read_table
-from decision_eval.data.spec import CohortSpec
-from decision_eval.data.write import write_table
+from decision_eval.cohort.build import build_cohort
+from decision_eval.cohort.spec import CohortSpec
+from decision_eval.files.read import read_table
+from decision_eval.files.write import write_table
 
 from .measure import isolated
 from .scaling import stroke_cohort

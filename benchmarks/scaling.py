@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from decision_eval import protocols
 from decision_eval.api import planned
-from decision_eval.records import Scenario
+from decision_eval.evaluation import protocols
+from decision_eval.evaluation.records import Scenario
 
 from .measure import DATA, isolated
 

@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from decision_eval.arrays import Floats
 from decision_eval.columns import Column
+from decision_eval.imputers.learners.zoib import PRECISION_MEAN, Laplace, prior_sd, zoib
 from decision_eval.imputers.problem import Feature, Problem
-from decision_eval.imputers.zoib import PRECISION_MEAN, Laplace, prior_sd, zoib
-from decision_eval.regression import with_intercept
+from decision_eval.numerics.arrays import Floats
+from decision_eval.numerics.regression import with_intercept
 from decision_eval.seeds import row_keys
 
 COEF = np.array([[-0.8, 0.5, -0.3], [0.4, 1.0, 0.3], [0.2, 0.7, -0.4]])

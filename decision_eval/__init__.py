@@ -7,12 +7,12 @@ from .errors import InputError, RunError
 
 if TYPE_CHECKING:
     from .api import compare, load, run
+    from .evaluation.study import Study
     from .imputers.transformer import imputer
     from .results import Results
-    from .study import Study
 
 __all__ = ["InputError", "Results", "RunError", "Study", "compare", "imputer", "load", "run"]
-_HOMES = {"Results": "results", "Study": "study", "imputer": "imputers.transformer"}
+_HOMES = {"Results": "results", "Study": "evaluation.study", "imputer": "imputers.transformer"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,16 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from . import folder
-from .case import Case
-from .engine import connected, execute
 from .errors import InputError
-from .estimators import named
-from .plan import make_plan
+from .evaluation import folder
+from .evaluation.case import Case
+from .evaluation.engine import connected, execute
+from .evaluation.estimators import named
+from .evaluation.plan import make_plan
+from .evaluation.store import Store
+from .evaluation.study import STORE, Study, anchored, read_settings
+from .evaluation.tasks import planned_keys, versions
+from .report.outputs import write_outputs
 from .results import Results
-from .store import Store
-from .study import STORE, Study, anchored, read_settings
-from .tasks import planned_keys, versions
 
 
 def compare(
@@ -84,7 +85,7 @@ def rewrite(directory: str | Path, threshold: float | str | None = None) -> Resu
             warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
         else:
             folder.write_text(saved, results.study.to_toml())
-        folder.write_outputs(results, directory)
+        write_outputs(results, directory)
     return results
 
 
@@ -126,5 +127,5 @@ def carry_out(
         execute({case.name: case for case in cases}, plan, store, jobs, client, progress)
         results = Results.of(store, cases[0].estimators)
         if directory:
-            folder.write_outputs(results, directory)
+            write_outputs(results, directory)
     return results

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from .arrays import Floats, Keys
+from .numerics.arrays import Floats, Keys
 
 
 def seed_for(*labels: object) -> int:

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import decision_eval as de
-from decision_eval.data.write import write_table
+from decision_eval.files.write import write_table
 
 from .ich_discharge import survival
 

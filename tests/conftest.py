@@ -3,7 +3,7 @@ import sys
 import pytest
 from threadpoolctl import threadpool_limits
 
-from decision_eval import cli
+from decision_eval.cli import main as cli
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import metrics
-from ..records import Scenario
+from ..evaluation.records import Scenario
 from .ledger import mask_giveaway
 from .scores import Scored, Scores
 from .stored import Stored

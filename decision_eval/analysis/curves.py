@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..records import REFERENCE, Scenario
+from ..evaluation.records import REFERENCE, Scenario
+from ..numerics.arrays import Floats
 from .describe import SMALLEST_GROUP
 from .stored import Stored
 

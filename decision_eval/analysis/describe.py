@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, gammaln, ndtr, ndtri
 
-from ..arrays import Bools, Floats
+from ..cohort.cohort import Cohort
 from ..columns import Column
-from ..data.cohort import Cohort
-from ..decision import Logistic
-from ..design import Design
-from ..formula import Factor
 from ..imputers.base import Completed
-from ..regression import likelihood_ratio
+from ..numerics.arrays import Bools, Floats
+from ..numerics.regression import likelihood_ratio
+from ..outcomes.logistic import Logistic
+from ..pipeline.design import Design
+from ..pipeline.formula import Factor
 from .stored import SMALLEST_GROUP
 
 FEWEST_DROPOUTS = 10
@@ -40,7 +40,7 @@ def by_outcome(cohort: Cohort) -> pd.DataFrame:
     if cohort.y is None or cohort.outcome is None:
         return _described(cohort, {"All": np.ones(len(cohort), dtype=bool)})
     frame = _described(cohort, {"No event": cohort.y == 0, "Event": cohort.y == 1})
-    if cohort.outcome.cutoff is not None:  # the score defines the groups
+    if cohort.outcome.derived_from:  # the score defines the groups
         frame.loc[frame["variable"] == cohort.columns[cohort.targets[-1]].name, ["test", "p"]] = "", np.nan
     return frame
 
@@ -73,7 +73,7 @@ def gap_patterns(cohort: Cohort, most: int = 10) -> pd.DataFrame:
 
 def _described(cohort: Cohort, groups: Mapping[str, Bools], with_outcome: bool = False) -> pd.DataFrame:
     variables = list(zip(cohort.columns, cohort.values.T, strict=True))
-    if with_outcome and cohort.outcome and cohort.y is not None and cohort.outcome.cutoff is None:
+    if with_outcome and cohort.outcome and cohort.y is not None and not cohort.outcome.derived_from:
         variables.insert(0, (Column(cohort.outcome.name, "binary", ("no event", "event")), cohort.y))
     rows = []
     for column, values in variables:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, stdtrit
 
-from ..arrays import Bools, Floats
+from ..evaluation.records import REFERENCE, Record, Scenario
 from ..imputers.registry import STACKED
-from ..metrics import auc
-from ..records import REFERENCE, Record, Scenario
-from ..regression import fit_logistic, likelihood_ratio, with_intercept
-from ..threads import one_thread
+from ..numerics.arrays import Bools, Floats
+from ..numerics.regression import fit_logistic, likelihood_ratio, with_intercept
+from ..numerics.threads import one_thread
+from ..outcomes.binary_scoring import BinaryObserved
 from .stored import Stored
 from .tables import average, monte_carlo_error, place
 
@@ -122,4 +122,6 @@ def mask_giveaway(gaps: Bools, y: Floats) -> tuple[float, float]:
         return 0.5, 1.0
     design = with_intercept(flags.astype(float))
     risk = expit(design @ fit_logistic(design, y, penalty=1e-3).coef)
-    return float(auc(risk[None].astype(np.float32), y).value[0]), likelihood_ratio(y, risk, flags.shape[1])
+    return float(BinaryObserved(y).auc(risk[None].astype(np.float32)).value[0]), likelihood_ratio(
+        y, risk, flags.shape[1]
+    )

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from .. import metrics
-from ..arrays import Floats
+from ..evaluation.records import REFERENCE, Scenario
 from ..imputers.registry import in_order
-from ..records import REFERENCE, Scenario
+from ..numerics.arrays import Floats
+from ..numerics.threads import one_thread
 from ..seeds import rng_for
-from ..threads import one_thread
 from .contests import Contest, Judged, contests_of, metric_of, why_no_verdict, why_not_ranked
 from .stored import Stored
 from .tables import average
@@ -64,7 +64,7 @@ def _standing(contest: Contest, name: str, ranked: Sequence[str]) -> Standing:
     methods, scored = contest.stored.case.methods, contest.scored
     rivals = [other for other in ranked if other != name]
     me, others = methods.index(name), [methods.index(other) for other in rivals]
-    cost = average(scored.values) * (-1 if contest.metric in metrics.HIGHER_IS_BETTER else 1)
+    cost = average(scored.values) * (-1 if metrics.METRICS[contest.metric].better == "higher" else 1)
     losses, margin = cost[me] - cost[others], _margin(contest, float(cost[[me, *others]].min()))
     v = scored.covariance
     covariance = v[np.ix_(others, others)] - v[others, me][:, None] - v[me, others] + v[me, me]
@@ -97,10 +97,9 @@ def _normals(rivals: int) -> Floats:
 def _margin(contest: Contest, best: float) -> float:
     if isinstance(margin := contest.stored.study.margin, float):
         return margin
-    if contest.metric == "brier":
-        rate = float(np.nanmean(np.asarray(contest.stored.cohort.y)))
-        return 0.01 * rate * (1 - rate)
-    return {"net_benefit": 0.002, "auc": 0.01}.get(contest.metric, 0.05 * best)
+    default = metrics.METRICS[contest.metric].margin
+    assert default
+    return default(best, contest.stored.event_rate)
 
 
 def _share(amount: float | None, margin: float | None) -> float:
@@ -137,15 +136,14 @@ def _counts(judged: Judged, name: str, rival: str) -> Counts | None:
 
 
 def _disagreement(stored: Stored, scenario: Scenario, name: str, rival: str) -> list[float]:
-    y, counts = np.asarray(stored.cohort.y), []
+    counts = []
     for replicate in stored.replicates[scenario]:
         folds = stored.reference(replicate).arrays["folds"]
         records = (stored.record(scenario, replicate, method) for method in (name, rival))
-        own, other = ((r.arrays["risks"] >= stored.thresholds(r, folds))[:, ~np.isnan(y)] for r in records)
+        own, other = ((r.arrays["risks"] >= stored.thresholds(r, folds))[:, stored.known] for r in records)
         wanted = ("decisions_changed", "events_missed")
-        counts.append(
-            [e.value[0] for _, e in metrics.decision_metrics(own * 1.0, own, y[~np.isnan(y)], 1, other[0], wanted)]
-        )
+        decisions = metrics.Decisions(own * 1.0, own, stored.observed(stored.known), 1, other[0])
+        counts.append([estimate.value[0] for _, estimate in metrics.of_decisions(decisions, wanted)])
     return np.mean(counts, axis=0).tolist()
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import metrics
-from ..arrays import Bools, Floats
-from ..metrics import Estimate
-from ..records import Record, Scenario
-from ..threads import one_thread
-from .imputations import imputation_metrics
+from ..evaluation.records import Record, Scenario
+from ..numerics.arrays import Bools, Floats
+from ..numerics.estimate import Estimate
+from ..numerics.threads import one_thread
+from .imputations import imputations_of
 from .stored import Stored
 
 PROBED_REPLICATES = 5
@@ -101,13 +101,13 @@ def score(
     for r, replicate in enumerate(replicates):
         reference = stored.reference(replicate)
         records = {m: stored.record(scenario, replicate, name) for m, name in enumerate(stored.case.methods)}
-        if cohort.y is not None and not (scenario.rate is not None and reference.error):
+        if cohort.outcome and not (scenario.rate is not None and reference.error):
             _decisions(gatherer, r, records, reference, scenario.rate is not None, risks, names, rows)
-        if "mae" in names:
+        if not set(names).isdisjoint(metrics.IMPUTATION):
             done = {m: record.arrays for m, record in records.items() if "imputed" in record.arrays}
-            errors = imputation_metrics(stored, scenario, replicate, reference.arrays["truth"], list(done.values()))
-            for key, among, own, true in errors:
-                gatherer.add(key, r, list(done), own, true, among)
+            for target in imputations_of(stored, scenario, replicate, reference.arrays["truth"], list(done.values())):
+                for name, (among, own, true) in metrics.of_imputations(target, names):
+                    gatherer.add((name, target.column.name), r, list(done), own, true, among)
     patients = None if cohort.patients is None else np.unique(cohort.patients[rows], return_inverse=True)[1]
     return gatherer.scores(patients)
 
@@ -123,8 +123,7 @@ def _decisions(
     rows: Bools,
 ) -> None:
     stored, target = gatherer.stored, gatherer.stored.all_targets
-    y, folds = np.asarray(stored.cohort.y), reference.arrays["folds"]
-    known = rows & ~np.isnan(y)
+    known, folds = rows & stored.known, reference.arrays["folds"]
     done = {m: record for m, record in records.items() if which in record.arrays}
     partial = [m for m in done if stored.case.method(stored.case.methods[m]).strategy == "complete-case"]
     whole = [m for m in done if m not in partial]
@@ -142,7 +141,8 @@ def _decisions(
             risk, treated = risk[:, decided], treated[:, decided]
         sizes = [len(record.arrays[name]) for record, name in parts]
         baseline = treated[0] if referenced else None
-        for name, estimate in metrics.decision_metrics(risk, treated, y[decided], stored.odds, baseline, names):
+        decisions = metrics.Decisions(risk, treated, stored.observed(decided), stored.odds, baseline)
+        for name, estimate in metrics.of_decisions(decisions, names):
             value, influence = (_mean_of_draws(part, sizes) for part in estimate)
             own = Estimate(value[int(referenced) :], influence[int(referenced) :])
             complete = Estimate(value[:1], influence[:1]) if referenced else None
@@ -162,24 +162,26 @@ def _refit(
     """
     records = ([reference] if reference else []) + list(done.values())
     probes = np.array([record.arrays["probes"] for record in records])
-    folds, y = probes.shape[1], np.asarray(stored.cohort.y)[: probes.shape[2]]
+    folds, probed = probes.shape[1], stored.known & (np.arange(len(stored.known)) < probes.shape[2])
     if reference:  # where complete-case analysis does not decide, it differs from nothing
         probes = np.where(np.isnan(probes), probes[0], probes)
-    probes, y = np.nan_to_num(probes[:, :, ~np.isnan(y)], nan=0.5), y[~np.isnan(y)]
-    if not len(y):
+    probes, size = np.nan_to_num(probes[:, :, probed[: probes.shape[2]]], nan=0.5), int(probed.sum())
+    if not size:
         return
     thresholds = [np.broadcast_to(stored.thresholds(record, np.arange(folds)), (1, folds)) for record in records]
     treated = probes >= np.vstack(thresholds)[:, :, None]
     baseline = np.tile(treated[0], (len(records), 1)) if reference else None
-    wanted = [name for name in names if not name.startswith("calibration")]
-    flat = (probes.reshape(-1, len(y)), treated.reshape(-1, len(y)))
-    for name, estimate in metrics.decision_metrics(*flat, y, stored.odds, baseline, wanted):
+    wanted = [name for name in names if metrics.METRICS[name].refit_variance]
+    flat = (probes.reshape(-1, size), treated.reshape(-1, size))
+    for name, estimate in metrics.of_decisions(
+        metrics.Decisions(*flat, stored.observed(probed), stored.odds, baseline), wanted
+    ):
         influence = estimate.influence.reshape(probes.shape)
         influence = influence[1:] - influence[0] if reference else influence
-        moved = np.zeros((len(stored.case.methods), folds * len(y)))
+        moved = np.zeros((len(stored.case.methods), folds * size))
         moved[list(done)] = np.nan_to_num(influence - influence.mean(axis=1, keepdims=True)).reshape(len(done), -1)
         # The number of decisions that flip grows with the coefficients' SD, not with their variance.
-        inflation = folds - 1 if name in metrics.SMOOTH else np.sqrt(folds - 1)
+        inflation = folds - 1 if metrics.METRICS[name].of == "risks" else np.sqrt(folds - 1)
         yield name, moved @ moved.T / moved.shape[1] * inflation
 
 

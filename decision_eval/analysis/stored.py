@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats
-from ..case import Case
-from ..records import MASK, REFERENCE, Record, Scenario, Slot
-from ..store import Store
+from ..evaluation.case import Case
+from ..evaluation.records import MASK, REFERENCE, Record, Scenario, Slot
+from ..evaluation.store import Store
+from ..numerics.arrays import Bools, Floats
+from ..outcomes import Observed
 
 SMALLEST_GROUP = 5
 """Fewer patients than this are not described: their summary would be close to their rows."""
@@ -41,6 +42,20 @@ class Stored:
     def gaps(self, scenario: Scenario, replicate: int) -> np.ndarray:
         return self.record(scenario, replicate, MASK).arrays["gaps"]
 
+    @cached_property
+    def known(self) -> Bools:
+        """The rows whose outcome is known."""
+        return ~np.isnan(self.cohort.events)
+
+    def observed(self, rows: Bools) -> Observed:
+        """The outcomes of these rows, which must be known, for scoring."""
+        assert self.cohort.outcome and self.cohort.y is not None
+        return self.cohort.outcome.observed(self.cohort.y[rows])
+
+    @cached_property
+    def event_rate(self) -> float:
+        return self.observed(self.known).event_rate if self.cohort.outcome else np.nan
+
     def subgroups(self) -> Iterator[tuple[str, str, Bools]]:
         """Each subgroup column's levels with their rows. A number with many values is split into thirds."""
         for name in self.study.subgroups:
@@ -66,5 +81,5 @@ class Stored:
     def odds(self) -> float:
         """Net benefit's price of a false alarm. Learned thresholds differ by method, so they use the event rate."""
         threshold = self.study.threshold
-        threshold = threshold if isinstance(threshold, float) else float(np.nanmean(np.asarray(self.cohort.y)))
+        threshold = threshold if isinstance(threshold, float) else self.event_rate
         return threshold / (1 - threshold)

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from .. import metrics
-from ..arrays import Floats
-from ..records import REFERENCE, Scenario
+from ..evaluation.records import REFERENCE, Scenario
+from ..numerics.arrays import Floats
 from .scores import Scored, Scores
 from .stored import Stored
 from .wilcoxon import benjamini_hochberg, signed_rank

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from .. import metrics
-from ..records import REFERENCE
+from ..evaluation.records import REFERENCE
 
 WITHIN, OUTSIDE, UNDECIDED, UNRANKED = "within margin", "outside margin", "undecided", "not ranked"
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtr
 
-from ..arrays import Floats
+from ..numerics.arrays import Floats
 
 
 def signed_rank(differences: Floats, greater: bool = False) -> Floats:

@@ -1,13 +1,13 @@
 """What every fitted imputer offers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Keys
 from ..columns import Column
+from ..numerics.arrays import Bools, Floats, Keys
 
 if TYPE_CHECKING:
     from .table import Table
@@ -38,6 +38,10 @@ class Imputer:
     def training(self) -> Iterator[Completed]:
         """The rows that it was fitted on, once per draw."""
         return self.fill(self.table.values, self.table.keys)
+
+    def for_new_patients(self, may_lack: Collection[int]) -> "Imputer":
+        """What fills new patients, who may lack these columns."""
+        return self
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
         """New rows, once per draw."""

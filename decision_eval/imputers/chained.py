@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Keys
+from ..numerics.arrays import Floats, Ints, Keys
 from .base import Completed, Imputer
-from .linear import linear
+from .learners.linear import linear
 from .table import Learner, Regression, Table, labels
 
 SWEEPS = 3

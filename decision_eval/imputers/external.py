@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from ..arrays import Floats, Keys
-from ..data.encoding import decode, encode
-from ..estimators import seeded_clone
+from ..cohort.encoding import decode, encode
+from ..numerics.arrays import Floats, Keys
 from .base import Completed, Imputer
+from .estimators import seeded_clone
 from .table import Table
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints
 from ..columns import Column
+from ..numerics.arrays import Floats, Ints
 from .problem import Feature
 
 

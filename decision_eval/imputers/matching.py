@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Keys
+from ..numerics.arrays import Floats, Ints, Keys
 from ..seeds import rng_for, uniform
 
 

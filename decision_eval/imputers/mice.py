@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import ndtri
 
-from ..arrays import Floats, Keys
+from ..numerics.arrays import Floats, Keys
 from ..seeds import rng_for, seed_for, uniform
 from .base import Completed, Imputer, pool_table
 from .matching import Donors

@@ -15,8 +15,8 @@ from miceforest import ImputationKernel
 from scipy.spatial import KDTree
 from scipy.special import logit
 
-from ..arrays import Floats, Ints, Keys
 from ..columns import Column
+from ..numerics.arrays import Floats, Ints, Keys
 from ..seeds import mix, seed_for, uniform
 
 DONORS = 5

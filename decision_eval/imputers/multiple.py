@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Keys
+from ..numerics.arrays import Floats, Ints, Keys
 from ..seeds import mix, uniform
 from .base import Completed, Imputer
 from .problem import Model

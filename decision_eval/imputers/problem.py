@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..arrays import Floats, Keys
 from ..columns import Column
+from ..numerics.arrays import Floats, Keys
 
 
 class Model:

@@ -81,9 +81,9 @@ _ROWS = [
         family="stack",
         sees_outcome="never",
     ),
-    _learner("lr", "Linear, logistic or multinomial regression", "linear:linear", "stack"),
-    _learner("knn", "Median or vote of the 10 nearest patients", "neighbours:neighbours", holds="donors"),
-    _learner("1nn", "The nearest patient's value", "neighbours:nearest", "knn", holds="donors"),
+    _learner("lr", "Linear, logistic or multinomial regression", "learners.linear:linear", "stack"),
+    _learner("knn", "Median or vote of the 10 nearest patients", "learners.neighbours:neighbours", holds="donors"),
+    _learner("1nn", "The nearest patient's value", "learners.neighbours:nearest", "knn", holds="donors"),
     Method("submodels", "One model per pattern of gaps", strategy="submodels", needs=("predictor", "few targets")),
     Method(
         "mice",
@@ -102,13 +102,23 @@ _ROWS = [
         sees_outcome="never",
         holds="donors",
     ),
-    _learner("zoib", "Zero-one-inflated beta regression with matching", "zoib:zoib", needs=("bounds",), holds="donors"),
-    _learner("rf", "Random forest", "forest:forest", "stack", holds="split points and leaf values"),
-    _learner("nn", "Neural network with one hidden layer", "network:network", "stack"),
-    _learner("svm", "Support vector machine with a radial kernel", "svm:svm", "stack", holds="support vectors"),
-    _learner("xgboost", "Gradient boosting by XGBoost", "boosting:xgboost"),
-    _learner("lightgbm", "Gradient boosting by LightGBM", "boosting:lightgbm"),
-    _learner("stack", "An SVM over the predictions of lr, rf, nn and svm", "stack:stack", holds="support vectors"),
+    _learner(
+        "zoib",
+        "Zero-one-inflated beta regression with matching",
+        "learners.zoib:zoib",
+        needs=("bounds",),
+        holds="donors",
+    ),
+    _learner("rf", "Random forest", "learners.forest:forest", "stack", holds="split points and leaf values"),
+    _learner("nn", "Neural network with one hidden layer", "learners.network:network", "stack"),
+    _learner(
+        "svm", "Support vector machine with a radial kernel", "learners.svm:svm", "stack", holds="support vectors"
+    ),
+    _learner("xgboost", "Gradient boosting by XGBoost", "learners.boosting:xgboost"),
+    _learner("lightgbm", "Gradient boosting by LightGBM", "learners.boosting:lightgbm"),
+    _learner(
+        "stack", "An SVM over the predictions of lr, rf, nn and svm", "learners.stack:stack", holds="support vectors"
+    ),
     Method(
         "miceforest",
         "Multiple imputation by chained forests, using any outcome in training",
@@ -121,7 +131,7 @@ _ROWS = [
     _learner(
         "zoib-nuts",
         "The zoib model, sampled by PyMC",
-        "zoib_nuts:zoib_nuts",
+        "learners.zoib_nuts:zoib_nuts",
         needs=("bounds", "pymc"),
         quick=False,
         holds="donors",

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..arrays import Floats, Keys
 from ..columns import Column
+from ..numerics.arrays import Floats, Keys
 from .base import Completed, Imputer
 from .table import Table
 

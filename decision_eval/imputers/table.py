@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Keys
 from ..columns import Column
+from ..numerics.arrays import Bools, Floats, Ints, Keys
 from ..seeds import mix, seed_for
 from .base import Completed
 from .features import Features

@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ..cohort.encoding import encode, fill_frame, infer_columns
 from ..columns import Column
-from ..data.encoding import encode, fill_frame, infer_columns
 from ..errors import InputError, unknown
+from ..numerics.threads import one_thread
 from ..seeds import mix, row_keys
-from ..threads import one_thread
 from .base import Completed, pool_table
 from .registry import METHODS, checked_parameters
 from .simple import previous_visit

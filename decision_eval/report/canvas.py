@@ -20,7 +20,7 @@ from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..records import REFERENCE
+from ..evaluation.records import REFERENCE
 from .view import View
 from .words import MEASURES
 

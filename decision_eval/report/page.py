@@ -4,7 +4,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -12,23 +11,21 @@ from matplotlib.figure import Figure
 
 from .. import metrics
 from ..analysis import curves, describe
-from ..atomic import replacing
+from ..analysis.findings import Findings
 from ..errors import InputError, unknown
+from ..files.atomic import replacing
 from ..imputers import registry
-from ..threads import one_thread
+from ..numerics.threads import one_thread
 from . import canvas, plot_patients, plot_verdict, tables_cohort, tables_metrics, tables_run, words
 from .figures import by_name, of_page
 from .view import View
-
-if TYPE_CHECKING:
-    from ..results import Results
 
 SIGNATURE = "decision-eval figure {}."
 """In each file's metadata, with its name: a user's own files, and renamed copies of ours, are never removed."""
 
 
 @one_thread()
-def write_report(results: "Results", path: Path, figures: Path | None = None) -> None:
+def write_report(results: Findings, path: Path, figures: Path | None = None) -> None:
     """With `figures`, also write each figure there as SVG and PNG, and remove those of an earlier study."""
     views = [View(results, stored) for stored in results.cohorts]
     prefixes = {view: _prefix(k, view.name) if len(views) > 1 else "" for k, view in enumerate(views)}
@@ -49,7 +46,7 @@ def write_report(results: "Results", path: Path, figures: Path | None = None) ->
         scratch.write_text(re.sub(r"\n\s+", "\n", page).lstrip(), encoding="utf-8")
 
 
-def figure(results: "Results", name: str, cohort: str | None) -> Figure:
+def figure(results: Findings, name: str, cohort: str | None) -> Figure:
     """A metric against the rate, or one of the page's figures, for a cohort (by default the first)."""
     cohorts = {stored.label: stored for stored in results.cohorts}
     if cohort is not None and cohort not in cohorts:

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from .. import metrics
-from ..records import REFERENCE, Scenario
+from ..evaluation.records import REFERENCE, Scenario
 from . import words
 from .canvas import (
     DASHES,

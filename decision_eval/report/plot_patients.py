@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..analysis import curves
-from ..records import REFERENCE, Scenario
+from ..evaluation.records import REFERENCE, Scenario
 from . import words
 from .canvas import GREY, INK, Look, dot, label_metric, look, panels, short, title
 from .view import View, within

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..analysis.verdict import WITHIN
-from ..records import REFERENCE
+from ..evaluation.records import REFERENCE
 from . import words
 from .canvas import GREY, INK, PALE, Look, dot, label_metric, look, name_rows, panels, title
 from .view import View, within

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import metrics
 from ..analysis import digest
-from ..records import REFERENCE, Scenario
+from ..evaluation.records import REFERENCE, Scenario
 from . import words
 from .table import Cell, Entry, Table
 from .view import PARTIAL, View, within

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..analysis import digest
+from ..analysis.check import ABSENT, DRIFT, MISPRINT
+from ..analysis.check import check as compare_with
+from ..analysis.findings import Findings
 from ..analysis.verdict import Verdict
-from ..check import ABSENT, DRIFT, MISPRINT
 from ..errors import InputError
-from ..records import REFERENCE
+from ..evaluation.records import REFERENCE
 from . import words
 from .table import Cell, Entry, Table
 from .tables_metrics import COMPLETE, scenario_of
 from .view import View
-
-if TYPE_CHECKING:
-    from ..results import Results
 
 MOST_MESSAGES = 40
 
@@ -54,7 +53,7 @@ def masks(view: View) -> Table:
             row = scenario_of(r) + (f", {r.target}" if len(view.case.targets) > 1 else "")
             yield row, "", "Gaps", words.fixed(r.cells, 0)
             yield row, "", "Share missing", words.percent(r.realised)
-            if view.cohort.outcome and not (r.mechanism == "as-is" and view.cohort.outcome.cutoff is not None):
+            if view.cohort.outcome and not (r.mechanism == "as-is" and view.cohort.outcome.derived_from):
                 yield row, "", "In events", words.percent(r.in_events)
                 yield row, "", "In non-events", words.percent(r.in_non_events)
                 yield row, "", "AUC of the gaps alone", words.fixed(r.mask_auc)
@@ -105,11 +104,11 @@ class Published(NamedTuple):
     tables: dict[str, Table]
 
 
-def published(results: "Results") -> Published:
+def published(results: Findings) -> Published:
     path = str(results.study.published)
     name = Path(path.replace("\\", "/")).name
     try:
-        check = results.check(path)
+        check = compare_with(results, path)
     except (InputError, OSError):
         return Published(name, None, {})
     keys, tables = [key for key in ("cohort", "target", "metric") if key in check.rows], {}

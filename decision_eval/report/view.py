@@ -3,19 +3,17 @@
 import inspect
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import metrics
+from ..analysis.findings import Findings
 from ..analysis.stored import Stored
 from ..columns import Column
-from ..records import Scenario
+from ..evaluation.records import Scenario
 from . import words
-
-if TYPE_CHECKING:
-    from ..results import Results
 
 PARTIAL = "complete-case"
 """It decides for some patients only, so its decision metrics never share a table or figure with the others'."""
@@ -23,7 +21,7 @@ MOST_TARGETS = 6
 
 
 class View:
-    def __init__(self, results: "Results", stored: Stored) -> None:
+    def __init__(self, results: Findings, stored: Stored) -> None:
         self.results, self.stored, self.case = results, stored, stored.case
         self.study, self.cohort, self.name = stored.study, stored.cohort, stored.case.name
         self.synthetic = bool(self.study.synthetic or self.study.simulate)

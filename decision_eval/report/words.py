@@ -2,54 +2,13 @@
 
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..metrics import METRICS
 from ..missingness import Mechanism
 
 UNDEFINED = "–"
-
-
-class Measure(NamedTuple):
-    label: str
-    about: str
-    digits: int | None = 3
-    """None for a metric on the target's own scale."""
-    percent: bool = False
-
-
-MEASURES = {
-    "sensitivity": Measure("Sensitivity", "The share of patients with the event whom the model flags."),
-    "auc": Measure("AUC", "The chance that a patient with the event gets a higher risk than one without."),
-    "kappa": Measure("Kappa", "Agreement between the decision and the outcome, beyond chance."),
-    "specificity": Measure("Specificity", "The share of patients without the event whom the model does not flag."),
-    "ppv": Measure("PPV", "The share of flagged patients who have the event."),
-    "npv": Measure("NPV", "The share of unflagged patients who do not have the event."),
-    "brier": Measure("Brier score", "The mean squared error of the risks. Lower is better.", 4),
-    "calibration_slope": Measure("Calibration slope", "1 is ideal. Below 1, the risks are too extreme."),
-    "calibration_intercept": Measure("Calibration intercept", "0 is ideal. Above 0, the risks are too low."),
-    "net_benefit": Measure("Net benefit", "Events found per patient, less a price for each false alarm.", 4),
-    "decisions_changed": Measure(
-        "Decisions changed", "Per 1,000 patients, those who get another decision than with complete data.", 1
-    ),
-    "events_missed": Measure(
-        "Extra events missed", "Per 1,000 patients, against complete data. A negative number is fewer missed.", 1
-    ),
-    "coverage": Measure("Coverage", "The share of patients who get a decision.", 1, True),
-    "mae": Measure("MAE", "The mean absolute error of the imputed values. Lower is better.", None),
-    "rmse": Measure("RMSE", "The root mean squared error of the imputed values. Lower is better.", None),
-    "umbrae": Measure("UMBRAE", "The error relative to a benchmark method's."),
-    "misclassified": Measure("Wrong level", "The share of imputed values with the wrong level.", 1, True),
-    "out_of_range": Measure("Values clipped", "Imputed values per replicate that had to be clipped to the bounds.", 1),
-    "at_bounds": Measure("At a bound", "The share of imputed values at the floor or the ceiling.", 1, True),
-    "at_floor": Measure("At the floor", "The share of imputed values at the lower bound.", 1, True),
-    "at_ceiling": Measure("At the ceiling", "The share of imputed values at the upper bound.", 1, True),
-    "completed_mean": Measure("Mean", "The mean of the completed column.", None),
-    "completed_sd": Measure("SD", "The standard deviation of the completed column.", None),
-    "beyond_cutoff": Measure("Share beyond the cut-off", "The share of the completed column with the event.", 1, True),
-    "level_shift": Measure(
-        "Shift between levels", "The share of patients who would have to change level to restore the counts.", 1, True
-    ),
-}
+MEASURES = METRICS
 
 
 def defined(value: Any) -> bool:

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from decision_eval.arrays import Floats
-from decision_eval.data.simulate import EQUATIONS, Equation, Simulation, simulate
+from decision_eval.cohort.simulate import EQUATIONS, Equation, Simulation, simulate
 from decision_eval.missingness import draw_mask, parse
-from decision_eval.regression import with_intercept
+from decision_eval.numerics.arrays import Floats
+from decision_eval.numerics.regression import with_intercept
 from decision_eval.seeds import rng_for
 
 # ANN's mean MAE and RMSE at 20% missing, from Tables A1-A6.

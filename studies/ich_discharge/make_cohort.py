@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from decision_eval.arrays import Floats, Ints
-from decision_eval.regression import fit_logistic, with_intercept
+from decision_eval.numerics.arrays import Floats, Ints
+from decision_eval.numerics.regression import fit_logistic, with_intercept
 from decision_eval.seeds import rng_for
 
 # Level: (patients discharged with success, with failure).

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
 from decision_eval.analysis import curves, digest
-from decision_eval.records import Scenario
+from decision_eval.evaluation.records import Scenario
 
 RNG = np.random.default_rng(5)
 RISK = RNG.beta(2, 4, (1, 2000))

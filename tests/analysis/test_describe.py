@@ -7,8 +7,9 @@ from scipy import stats
 from scipy.special import expit
 
 from decision_eval.analysis import describe
+from decision_eval.cohort.cohort import Cohort, Reading
 from decision_eval.columns import Column
-from decision_eval.data.cohort import Cohort, Outcome, Reading
+from decision_eval.outcomes import Binary
 
 COLUMNS = (
     Column("age", "count"),
@@ -25,7 +26,7 @@ def cohort():
     values = np.column_stack([age, rng.integers(0, 3, n), rng.random(n) < 0.04, rng.normal(size=n)])
     values[rng.random(n) < expit((age - 75) / 12), 3] = np.nan
     y = (rng.random(n) < expit((age - 80) / 20)).astype(float)
-    return Cohort(COLUMNS, values, (3,), (0, 1, 2, 3), Reading("test", n), Outcome("dead", "1"), y)
+    return Cohort(COLUMNS, values, (3,), (0, 1, 2, 3), Reading("test", n), Binary("dead", "1"), y)
 
 
 def test_tests_agree_with_scipy(cohort):

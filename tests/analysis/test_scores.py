@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
-from decision_eval.records import Scenario
+from decision_eval.evaluation.records import Scenario
 from tests.cohorts import cell, clinic, quick, visits
 
 SCORE = {"target": "s1", "baseline": "s0", "bounds": (0, 21), "predictors": ["age", "arm"], "outcome": None}

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 import decision_eval as de
-from decision_eval import missingness, rule
+from decision_eval import missingness
 from decision_eval.imputers import table
+from decision_eval.pipeline import rule
 from studies.rebuild import full_study
 from tests.cohorts import ROOT
 from tests.studies import papers

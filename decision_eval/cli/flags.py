@@ -1,0 +1,56 @@
+"""Flags made from the study's settings, so that each is declared once."""
+
+import csv
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..evaluation.study import SETTINGS
+from ..settings import Setting
+
+Command = Callable[..., None]
+# Values stay text here, so that the study's own check can list every bad one at once.
+Text = str | None
+STUDY_FLAGS = [name for name, setting in SETTINGS.items() if setting.about.flag]
+READING_FLAGS = ["sheet", "encoding", "decimal", "missing", "real"]
+
+
+def text_option(explanation: str, form: str = "TEXT") -> Any:
+    return Option(help=explanation, metavar=form, show_default=False)
+
+
+def with_flags(names: Sequence[str]) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these settings. Those that the user gives arrive as keyword arguments."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def parsed(**arguments: Any) -> None:
+            given = {name: value for name in names if (value := arguments.pop(name)) not in (None, False, [])}
+            command(**arguments, **{name: _items(v) if isinstance(v, list) else v for name, v in given.items()})
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        parameters = [*own, *(_flag(SETTINGS[name]) for name in names)]
+        parsed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        parsed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return parsed
+
+    return decorate
+
+
+def _flag(setting: Setting) -> inspect.Parameter:
+    name, about, default = setting.name, setting.about, setting.default
+    annotation: Any
+    if setting.type is bool:
+        annotation, unset = Annotated[bool, Option(f"--{name.replace('_', '-')}", help=about.meaning)], False
+    else:
+        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+        option = text_option(about.meaning + (f" Default: {shown}." if shown else ""), about.form)
+        annotation, unset = Annotated[list[str] | None, option] if setting.is_list else Annotated[Text, option], None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unset, annotation=annotation)
+
+
+def _items(values: list[str]) -> list[str]:
+    return [item.strip() for row in csv.reader(values, skipinitialspace=True) for item in row if item.strip()]

@@ -1,0 +1,155 @@
+"""The command line. It only parses flags: `commands.py` does the work."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..errors import InputError, RunError
+from .flags import READING_FLAGS, STUDY_FLAGS, Text, text_option, with_flags
+
+app = typer.Typer(
+    help="Compare imputation methods by their effect on a clinical prediction model's decisions.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+Data = Annotated[Path, Argument(help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file.")]
+Folder = Annotated[Path, Argument(help="A results folder.")]
+Out = Annotated[Path | None, text_option("The results folder. The same command resumes in it.", "DIR")]
+Replicates = Annotated[Text, text_option("Masks per scenario. Default 10.", "N")]
+Threshold = Annotated[Text, text_option("A risk such as 0.2, youden, or event-rate.", "T")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.", metavar="N")]
+Scheduler = Annotated[Text, text_option("Run on this Dask cluster.", "ADDRESS")]
+Plan = Annotated[bool, Option("--plan", help="Show how the data are read and what would run, then stop.")]
+From = Annotated[Path, Option("--from", help="The results folder of a study.", metavar="DIR")]
+Method = Annotated[Text, text_option("Default: the recommended one.", "NAME")]
+Output = Annotated[Path, text_option("A .csv, .tsv, .xlsx, .parquet, .sav or .dta file.", "FILE")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"decision-eval {version('decision-eval')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    name: Annotated[Literal["ich", "breast-cancer", "bounded"], Argument()] = "ich",
+    out: Out = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run a bundled example: ich (synthetic), breast-cancer (real) or bounded (synthetic)."""
+    from . import commands
+
+    commands.run(commands.demo_settings(name), out or Path("runs") / f"demo-{name}", jobs, None, False)
+
+
+@app.command()
+@with_flags(STUDY_FLAGS)
+def compare(
+    data: Data, out: Out = None, jobs: Jobs = None, scheduler: Scheduler = None, plan: Plan = False, **settings: Any
+) -> None:
+    """Compare methods on a cohort. Lists are comma-separated; put "double quotes" around a name with a comma."""
+    from . import commands
+
+    commands.run(settings | {"data": data}, out, jobs, scheduler, plan)
+
+
+@app.command()
+def run(
+    study: Annotated[Path, Argument(help="A study file (TOML).")],
+    out: Out = None,
+    replicates: Replicates = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plan: Plan = False,
+) -> None:
+    """Run a study file."""
+    from . import commands
+
+    commands.run(commands.study_file(study, replicates=replicates), out, jobs, scheduler, plan)
+
+
+@app.command()
+def report(folder: Folder, threshold: Threshold = None) -> None:
+    """Write the report and tables again, with no refit. A new threshold stays in force."""
+    from .. import api
+    from . import commands
+
+    commands.show(api.rewrite(folder, threshold), folder)
+
+
+@app.command()
+def check(
+    folder: Folder, against: Annotated[Path, text_option("mechanism,rate,method,metric,value,tolerance", "CSV")]
+) -> None:
+    """Compare results with expected values. Exits 1 on drift."""
+    from . import commands
+
+    commands.check(folder, against)
+
+
+@app.command()
+@with_flags(READING_FLAGS)
+def impute(
+    data: Data,
+    folder: From,
+    output: Output,
+    method: Method = None,
+    draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
+    **reading: Any,
+) -> None:
+    """Fill a file's gaps with a method refitted on the study's cohort."""
+    from . import commands
+
+    commands.apply("impute", data, folder, method, output, reading, draws=draws)
+
+
+@app.command()
+@with_flags(READING_FLAGS)
+def predict(data: Data, folder: From, output: Output, method: Method = None, **reading: Any) -> None:
+    """Give each patient in a file a risk and a decision."""
+    from . import commands
+
+    commands.apply("predict", data, folder, method, output, reading)
+
+
+@app.command()
+def methods() -> None:
+    """List the methods, simplest first."""
+    from ..imputers.registry import METHODS
+
+    for method in METHODS.values():
+        print(f"{method.name:<16} {method.about}{'' if method.quick else ' (slow; runs only if named)'}")
+
+
+def main() -> None:
+    # Work is spread over processes. Idle threads in a numerical library would only burn CPU time.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[name] = "1"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (InputError, RunError, OSError) as error:
+        print(f"Error:{chr(10) if chr(10) in str(error) else ' '}{error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

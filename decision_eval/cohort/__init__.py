@@ -1,0 +1,1 @@
+"""A table to a Cohort: each column's kind and role, visits, and questions about what is ambiguous."""

@@ -1,0 +1,75 @@
+"""A cohort, encoded once: a row per patient (or per record, where `patients` repeats)."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..columns import Column
+from ..files.coding import Coding
+from ..numerics.arrays import Floats, Ints
+from ..outcomes import AnyOutcome
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column of the user's table was read, for `--plan` and the report. Holds no patient's row."""
+
+    name: str
+    role: str
+    """outcome, target, predictor, baseline, auxiliary, id, time, fold-by, subgroup, driver or left out."""
+    read_as: str
+    """The kind with its levels or range, or the reason why the column was left out."""
+    gaps: int = 0
+    missing_tokens: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: str
+    """The file's name without its folder, or "DataFrame"."""
+    rows: int
+    """The cohort's rows plus those without an outcome. In long data, a row is a patient."""
+    without_outcome: int = 0
+    columns: tuple[ColumnReading, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """What may invalidate the study, shown before anything else."""
+    codings: tuple[Coding, ...] = ()
+    id: str | None = None
+    """The column of patient IDs, declared or recognised."""
+    decimal: str | None = "."
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    columns: tuple[Column, ...]
+    """Everything that imputers may see: predictors, auxiliary columns, earlier visits, targets."""
+    values: Floats
+    targets: tuple[int, ...]
+    predictors: tuple[int, ...]
+    """The decision model's columns: all but the auxiliary ones and the source of a cut-off outcome."""
+    reading: Reading
+    outcome: AnyOutcome | None = None
+    y: Floats | None = None
+    """Each row's outcome, in a form that only `outcome` can read."""
+    patients: Ints | None = None
+    """A patient number per row, if some patient has several rows."""
+    side_columns: tuple[Column, ...] = ()
+    side_values: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """Columns that no model sees, unless they are in `columns` too: fold-by, subgroups, mechanisms' drivers."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def events(self) -> Floats:
+        """1 for a row with the event, else 0. NaN where the outcome is unknown, and throughout if there is none."""
+        return np.full(len(self), np.nan) if self.outcome is None or self.y is None else self.outcome.events(self.y)
+
+    def lookup(self, name: str) -> tuple[Column, Floats]:
+        """A column and its values by name, side columns first."""
+        for columns, values in ((self.side_columns, self.side_values), (self.columns, self.values)):
+            for index, column in enumerate(columns):
+                if column.name == name:
+                    return column, values[:, index]
+        raise KeyError(name)

@@ -1,0 +1,117 @@
+"""Run tasks on this machine's cores or on a Dask cluster. Only the driver writes to the store."""
+
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from ..errors import InputError, RunError
+from .case import Case
+from .progress import Progress
+from .records import Record, Slot
+from .store import Store
+from .tasks import Task, pending
+
+MOST_CRASHES = 3
+
+
+def execute(
+    cases: Mapping[str, Case],
+    plan: Mapping[Slot, str],
+    store: Store,
+    jobs: int | None = None,
+    client: Any = None,
+    progress: bool = False,
+) -> None:
+    tasks = pending(cases, plan, store.keys())
+    with Progress(tasks, sys.stderr if progress else None) as meter:
+        for _ in range(MOST_CRASHES):
+            try:
+                with closing(_outputs(cases, tasks, jobs, client)) as outputs:
+                    for task, records in outputs:
+                        store.add(
+                            {
+                                plan[Slot(task.cohort, task.scenario, task.replicate, name)]: record
+                                for name, record in records.items()
+                            }
+                        )
+                        meter.advance(task, sum(record.seconds for record in records.values()))
+                return
+            except BrokenExecutor:
+                tasks = pending(cases, plan, store.keys())
+            except MemoryError:
+                raise RunError("The run ran out of memory. Finished work is kept: resume with fewer --jobs.") from None
+    raise RunError(
+        f"A worker died {MOST_CRASHES} times, perhaps out of memory. Finished work is kept: resume with fewer --jobs."
+    )
+
+
+@contextmanager
+def connected(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client, or None without an address."""
+    if scheduler is None:
+        yield None
+        return
+    if not find_spec("distributed"):
+        raise InputError(
+            "--scheduler needs Dask. Install the extra 'cluster': pip install '.[cluster]' in the source folder."
+        )
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler!r} ({error}). Check the address.") from None
+    with client:
+        try:
+            if not client.nthreads():
+                print("Waiting for a worker to join the cluster.", file=sys.stderr)
+                client.wait_for_workers(1)
+            yield client
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise RunError(f"The cluster failed: {error}. Finished work is kept; the same command resumes.") from None
+
+
+def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None, client: Any) -> Any:
+    if not tasks:
+        return
+    options: dict[str, Any] = {"n_jobs": min(jobs or joblib.cpu_count(), len(tasks))}
+    if client is not None:
+        options = {"backend": "dask", "client": client, "n_jobs": -1}
+        cases = {name: client.scatter(case, broadcast=True, hash=False) for name, case in cases.items()}
+    elif options["n_jobs"] > 1:
+        # No memory mapping: it would leave patient data in a shared temporary folder.
+        options |= {"backend": "loky", "inner_max_num_threads": 1, "max_nbytes": None}
+        options |= {"initializer": _serve, "initargs": (os.getpid(),)}
+    with joblib.parallel_config(**options), threadpool_limits(1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)  # joblib's count of what an interruption left
+        queued = "2*n_jobs" if client is None else 2000  # enough for workers that join later
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
+        yield from parallel(joblib.delayed(_work)(cases[task.cohort], task) for task in tasks)
+
+
+def _work(case: Case, task: Task) -> tuple[Task, dict[str, Record]]:
+    return task, case.run(task.scenario, task.replicate, task.methods)
+
+
+def _serve(driver: int) -> None:
+    """A worker leaves Ctrl-C to the driver, and ends with it, even if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == driver:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

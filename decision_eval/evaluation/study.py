@@ -1,0 +1,215 @@
+"""A study: everything that decides the numbers, frozen and validated. The same names in Python, TOML and flags."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomli_w
+from pydantic import Field, FiniteFloat, PositiveInt, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from ..cohort.spec import CohortSpec, Names, Simulation
+from ..errors import InputError, unknown
+from ..settings import STRICT, About, settings_of
+
+STORE = "results.sqlite"
+BUILT_IN = "builtin:breast-cancer"
+Share = Annotated[FiniteFloat, Field(gt=0, lt=1)]
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT)
+class Study(CohortSpec):
+    """Everything that decides a study's numbers. None, or "auto", leaves a setting to its default for the cohort."""
+
+    format: Annotated[
+        Literal[1],
+        About("The study file's format.", flag=False, expected="1; a higher format needs a newer decision-eval"),
+    ] = 1
+    title: Annotated[str | None, About("The report's title.")] = None
+    data: Annotated[str | None, About("The cohort's file.", flag=False)] = None
+    simulate: Annotated[
+        Simulation | None, About("Instead of data: a new synthetic cohort per replicate.", flag=False)
+    ] = None
+    synthetic: Annotated[bool, About("Whether the report labels the data as synthetic.", flag=False)] = False
+
+    # The gaps.
+    mechanisms: Annotated[Names | None, About("mcar, mar-A:B[@COL], mar@COL, mnar, as-is, pattern.", "NAMES")] = None
+    rates: Annotated[
+        tuple[Annotated[FiniteFloat, Field(ge=0, lt=1)], ...],
+        About("Shares to delete.", "RATES", expected="shares from 0 up to but not including 1, such as 0.1,0.3"),
+    ] = (0.1, 0.3, 0.5)
+    strength: Annotated[
+        FiniteFloat | dict[str, FiniteFloat],
+        About(
+            "Of mar@COL and mnar; negative deletes low values.",
+            "VALUE",
+            expected="a number, or a table of numbers by mechanism",
+        ),
+    ] = 1.0
+    form: Annotated[Literal["logistic", "linear"], About("Of mar@COL and mnar: logistic or linear.")] = "logistic"
+    missing_at: Annotated[
+        Literal["both", "development", "deployment"], About("Who has the gaps: both, development or deployment.")
+    ] = "both"
+
+    # The methods.
+    methods: Annotated[Names | None, About("The methods. Default: every quick one that suits.", "NAMES")] = None
+    tuning: Annotated[Literal["none", "paper"], About("none, or paper for the papers' grid searches.")] = "none"
+    parameters: Annotated[
+        dict[str, dict[str, Any]],
+        About(
+            "Settings by method.",
+            flag=False,
+            expected="a table of settings per method. In a file, all other settings stand above [parameters]",
+        ),
+    ] = field(default_factory=dict)
+
+    # The model.
+    model: Annotated[str, About("logistic; from Python, also a scikit-learn classifier.", flag=False)] = "logistic"
+    formula: Annotated[str | None, About("The model's terms, such as 'spline(age, 4) + sex*stage'.")] = None
+    ridge: Annotated[FiniteFloat, Field(ge=0), About("A ridge penalty for the model.", "VALUE")] = 0.0
+    threshold: Annotated[
+        Share | Literal["youden", "event-rate"] | None,
+        About(
+            "A risk such as 0.2, youden, or event-rate.", "T", expected="a number between 0 and 1, youden or event-rate"
+        ),
+    ] = None
+
+    # The evaluation.
+    protocol: Annotated[Literal["held-out", "apparent"], About("held-out, or the optimistic apparent.")] = "held-out"
+    folds: Annotated[int, Field(ge=2, le=100), About("Folds of the cross-validation.", "N")] = 5
+    replicates: Annotated[PositiveInt, Field(le=100_000), About("Masks per scenario.", "N")] = 10
+    seed: Annotated[int, About("The seed of all masks, folds and draws.", "N")] = 1
+
+    # The analysis.
+    metric: Annotated[str, About("The verdict's: brier, net_benefit, auc, mae, rmse or misclassified.", "NAME")] = (
+        "auto"
+    )
+    margin: Annotated[
+        Annotated[FiniteFloat, Field(gt=0)] | Literal["auto"],
+        About("The loss that the verdict accepts.", "VALUE", expected="a positive number, or auto"),
+    ] = "auto"
+    tests: Annotated[
+        Literal["replicates", "paper"], About("Pair the Wilcoxon tests by replicates, or as the ICH paper.", flag=False)
+    ] = "replicates"
+    benchmark: Annotated[str | None, About("The method that UMBRAE compares with.", "NAME")] = None
+    umbrae_numerator: Annotated[
+        Literal["method", "benchmark"], About("Whose error is on top in UMBRAE: method or benchmark.", flag=False)
+    ] = "method"
+    published: Annotated[str | None, About("A file of expected values, to show beside the results.", flag=False)] = None
+
+    cohorts: Annotated[
+        dict[str, dict[str, Any]], About("Several cohorts by name, each with its own settings.", flag=False)
+    ] = field(default_factory=dict)
+
+    @staticmethod
+    def read(path: str | Path) -> "Study":
+        return make_study(read_settings(Path(path)))
+
+    def settings(self) -> dict[str, Any]:
+        return _ADAPTER.dump_python(self, mode="json", exclude_none=True)
+
+    def changed(self, **changes: Any) -> "Study":
+        return make_study(self.settings() | changes)
+
+    def variants(self) -> dict[str, "Study"]:
+        """The study as it applies to each of its cohorts. A lone cohort has no name here."""
+        return {name: self.changed(**own, cohorts={}) for name, own in self.cohorts.items()} or {"": self}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({name: value for name, value in self.settings().items() if value != {}})
+
+
+_ADAPTER = TypeAdapter(Study)
+SETTINGS = settings_of(Study)
+KEYS = tuple(SETTINGS)
+PER_COHORT = (
+    *settings_of(CohortSpec),
+    *("data", "simulate", "synthetic", "mechanisms", "strength", "methods", "parameters", "benchmark"),
+)
+_FLAGS = ("out", "jobs", "scheduler", "plan")
+
+
+def make_study(settings: Mapping[str, Any]) -> Study:
+    study, problems = valid_part(settings)
+    if problems:
+        raise InputError(*problems)
+    return study
+
+
+def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
+    """The study without its faulty settings, so that the rest can still be checked; and what was wrong."""
+    problems = [unknown("setting", key, KEYS) for key in settings if key not in (*KEYS, *_FLAGS)]
+    problems += [
+        f"{key!r} changes no number, so it is no setting. Give it as --{key}." for key in _FLAGS if key in settings
+    ]
+    given = {key: _plain(key, value) for key, value in settings.items() if key in KEYS and value is not None}
+    try:
+        study = _ADAPTER.validate_python(given)
+    except ValidationError as failure:
+        faults = {str(error["loc"][0]): error for error in reversed(failure.errors())}
+        for key, error in faults.items():
+            expected = SETTINGS[key].about.expected
+            remedy = f"Give {expected}" if expected else error["msg"].replace("Input", "It")
+            place = key if expected else ".".join(map(str, error["loc"]))
+            problems.append(f"Setting {place!r} is {settings[key]!r}. {remedy}.")
+        study = _ADAPTER.validate_python({key: value for key, value in given.items() if key not in faults})
+    if study.threshold == "youden" and study.model != "logistic" and study.protocol == "held-out":
+        problems.append(
+            "Youden's threshold is learned from the training rows' own risks, which a classifier can overfit. "
+            "Give the threshold as a number, or event-rate."
+        )
+    for name, own in study.cohorts.items():
+        problems += [unknown(f"setting for cohort {name!r}:", key, PER_COHORT) for key in own if key not in PER_COHORT]
+    return study, problems
+
+
+def _plain(key: str, value: Any) -> Any:
+    """Accept a lone value for a list, and NumPy's and pandas' containers and numbers."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Path):
+        return str(value)
+    if key == "event" and isinstance(value, bool):
+        return str(value).lower()
+    if key in ("rates", "bounds", "methods") and isinstance(value, str):  # as on the command line
+        return [item.strip() for item in value.split(",")]
+    value = [value] if SETTINGS[key].is_list and isinstance(value, str | int | float) else value
+    if SETTINGS[key].names_columns or key == "mechanisms":  # headers lose their outer spaces when they are read
+        return list(map(_stripped, value)) if isinstance(value, list | tuple) else _stripped(value)
+    return value
+
+
+def _stripped(name: Any) -> Any:
+    return name.strip() if isinstance(name, str) else name
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A study file's settings, with its paths made independent of the working folder."""
+    path = path.expanduser()
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the study file {path}: {error.strerror}. Check its path.") from None
+    except UnicodeError:
+        raise InputError(f"The study file {path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"The study file {path} is not valid TOML: {error}. Put text in straight quotes, and a path with "
+            "backslashes in 'single quotes'."
+        ) from None
+    return anchored(settings, path.parent)
+
+
+def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With file paths made absolute. A schema that is no file there is the name of a bundled one."""
+    result = dict(settings)
+    for key in ("data", "schema", "published"):
+        if isinstance(value := result.get(key), str | Path) and value != BUILT_IN:
+            path = (folder / Path(value).expanduser()).absolute()
+            result[key] = str(path) if key != "schema" or path.is_file() else str(value)
+    if isinstance(cohorts := result.get("cohorts"), dict):
+        result["cohorts"] = {
+            name: anchored(own, folder) if isinstance(own, dict) else own for name, own in cohorts.items()
+        }
+    return result

@@ -1,0 +1,90 @@
+"""What a study still has to compute: planned keys minus stored keys."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from importlib import metadata
+from typing import NamedTuple
+
+import numpy as np
+
+from ..imputers.registry import STACKED, in_order
+from .case import Case
+from .estimators import fingerprint
+from .records import MASK, REFERENCE, Scenario, Slot
+
+RESULTS_VERSION = 1
+"""Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
+_LIBRARIES = (
+    "decision-eval",
+    "numpy",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "numba",
+    "lightgbm",
+    "xgboost",
+    "xgboost-cpu",
+    "miceforest",
+    "pymc",
+)
+_SHAPING = ("simulate", "protocol", "folds", "fold_by", "seed", "missing_at", "formula", "ridge", "tuning")
+
+
+class Task(NamedTuple):
+    cohort: str
+    scenario: Scenario | None
+    replicate: int
+    methods: tuple[str, ...]
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of the installed libraries that can change a number."""
+    return {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+
+
+def planned_keys(cases: Sequence[Case]) -> dict[Slot, str]:
+    """A key hashes all that a record depends on. Slots are ordered by replicate, so a partial run is balanced."""
+    stems: dict[tuple[str, Scenario | None, str], str] = {}
+    for case in cases:
+        study, settings = case.study, case.study.settings()
+        own = {name: fingerprint(estimator) for name, estimator in case.estimators.items()}
+        base = _digest(
+            RESULTS_VERSION, versions(), _content(case), [settings.get(key) for key in _SHAPING], own.get(study.model)
+        )
+        stems[case.name, None, REFERENCE] = _digest(base, REFERENCE, case.has_reference, study.parameters.get("lr"))
+        for scenario in case.scenarios:
+            mechanism = repr(case.mechanism(scenario.mechanism))
+            for name in (MASK, *in_order({*case.methods, str(study.benchmark)})):
+                used = [study.parameters.get(n) for n in (name, "lr", *(STACKED if name == "stack" else ()))]
+                stems[case.name, scenario, name] = _digest(base, mechanism, scenario.rate, name, own.get(name), used)
+    return {
+        Slot(cohort, scenario, replicate, name): f"{stem}-{replicate}"
+        for replicate in range(cases[0].study.replicates)
+        for (cohort, scenario, name), stem in stems.items()
+    }
+
+
+def pending(cases: Mapping[str, Case], plan: Mapping[Slot, str], stored: Collection[str]) -> list[Task]:
+    groups: dict[tuple[str, Scenario | None, int, str], list[str]] = defaultdict(list)
+    for slot, key in plan.items():
+        if key not in stored:
+            family = "simple" if slot.method == MASK else cases[slot.cohort].method(slot.method).family
+            groups[(*slot[:3], family)].append(slot.method)
+    return [Task(cohort, scenario, r, tuple(names)) for (cohort, scenario, r, _), names in groups.items()]
+
+
+def _content(case: Case) -> str:
+    cohort = case.cohort
+    digest = hashlib.sha256(repr((cohort.columns, cohort.targets, cohort.predictors, cohort.outcome)).encode())
+    digest.update(repr(cohort.side_columns).encode())
+    for array in (cohort.values, cohort.y, cohort.patients, cohort.side_values):
+        digest.update(b"-" if array is None else np.nan_to_num(array, nan=np.inf).tobytes())
+    return digest.hexdigest()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Bytes to tables and back: file formats and schemas. Nothing here knows of studies."""

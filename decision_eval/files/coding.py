@@ -1,0 +1,22 @@
+"""What is declared about a column, rather than inferred from its cells."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What the study, its schema and its file declare about one column, kept so that new patients are read alike."""
+
+    name: str
+    type: str = "any"
+    """any, string, category, number, integer or date."""
+    missing: tuple[str, ...] = ()
+    real: tuple[str, ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
+    """Pairs of code and label."""
+    categories: tuple[str, ...] = ()
+    ordered: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    varies: bool = False
+    """In long data, it changes between a patient's visits, so only the first visit's value counts."""

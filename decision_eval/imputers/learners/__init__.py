@@ -1,0 +1,1 @@
+"""The models that predict one column from the others, and their compiled kernels."""

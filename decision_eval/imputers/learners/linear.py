@@ -1,0 +1,93 @@
+"""Linear, logistic and multinomial regression."""
+
+import numpy as np
+from scipy.special import softmax
+
+from ...numerics.arrays import Floats
+from ...numerics.regression import fit_logistic, with_intercept
+from ..problem import Model, Problem
+from .sample import Sample, chunks, products
+from .tuning import Learner, Positive, learn
+
+NEWTON_COEFFICIENTS = 200
+UNCONVERGED = "logistic regression stopped before it converged"
+
+
+def linear(problem: Problem, *, penalty: Positive | None = None) -> Model:
+    """Least squares, or class probabilities under a ridge just strong enough to survive separation."""
+    sample = Sample.of(problem.x, problem.y, problem.classes)
+    return learn(Linear, problem, sample, {"penalty": penalty}, {"penalty": 0.1 if problem.classes else 0.0})
+
+
+class Linear(Learner):
+    def __init__(self, sample: Sample, seed: int, penalty: float) -> None:
+        self.classes = sample.classes
+        self.centre = sample.counts @ sample.x / sample.counts.sum()
+        design = with_intercept(sample.x - self.centre)
+        ridge = np.r_[0.0, np.full(len(self.centre), penalty)]
+        if not self.classes:
+            axes, spread = _principal_axes(design, sample)
+            moments = (sample.counts * (sample.y - sample.mean)) @ design[:, 1:]
+            self.coef = np.r_[sample.mean, axes @ (moments @ axes / (spread + penalty))][None]
+            return
+        if (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
+            start = np.zeros((self.classes - 1, len(ridge)))
+            start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
+            fit = fit_logistic(design, sample.y, self.classes, ridge, sample.counts.astype(float), start, 1e-3)
+            self.coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
+        else:
+            self.coef, converged = _quasi_newton(design, sample, penalty)
+        self.notes = () if converged else (UNCONVERGED,)
+
+    def scores(self, x: Floats) -> Floats:
+        scores = products(x - self.centre, self.coef[:, 1:])
+        scores += self.coef[:, 0]
+        if self.classes:
+            for rows in chunks(len(x), self.classes):
+                scores[rows] = softmax(scores[rows], axis=1)
+        return scores
+
+
+def _principal_axes(design: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """The directions in which the centred features vary, and their sums of squares. Collinear ones have no effect."""
+    spread, axes = np.linalg.eigh((design[:, 1:].T * sample.counts) @ design[:, 1:])
+    varying = spread > 1e-11 * max(spread[-1], 1.0)
+    return axes[:, varying], spread[varying]
+
+
+def _quasi_newton(design: Floats, sample: Sample, penalty: float) -> tuple[Floats, bool]:
+    """The optimum of `fit_logistic` without its Hessian, whose cost is the square of classes times features."""
+    from scipy.optimize import minimize
+
+    axes, spread = _principal_axes(design, sample)
+    basis = np.zeros((1 + len(spread), design.shape[1]))
+    basis[0, 0], basis[1:, 1:] = 1.0, axes.T
+    # In these units the Hessian at the start is close to the identity.
+    units = (np.outer(sample.mean, np.r_[sample.counts.sum(), spread]) + penalty) ** -0.5
+    y = sample.y.astype(int)
+
+    def coefficients(position: Floats) -> Floats:
+        coef = (position.reshape(units.shape) * units) @ basis
+        coef[:, 0] += np.log(sample.mean)
+        return coef - coef[0]
+
+    def objective(position: Floats) -> tuple[float, Floats]:
+        coef = coefficients(position)
+        loss, gradient = penalty / 2 * np.sum(coef[:, 1:] ** 2), penalty * coef
+        gradient[:, 0] = 0.0
+        for rows in chunks(len(y), 4 * sample.classes):
+            eta, counts = coef @ design[rows].T, sample.counts[rows]
+            eta -= eta.max(axis=0)
+            observed = y[rows], np.arange(len(counts))
+            loss -= counts @ eta[observed]
+            total = np.exp(eta, out=eta).sum(axis=0)
+            loss += counts @ np.log(total)
+            eta *= counts / total
+            eta[observed] -= counts
+            gradient += eta @ design[rows]
+        gradient[0] = -gradient[1:].sum(axis=0)
+        return float(loss), (gradient @ basis.T * units).ravel()
+
+    options = {"maxiter": 1000, "gtol": 1e-3, "ftol": 1e-12}
+    result = minimize(objective, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)
+    return coefficients(result.x), bool(result.success)

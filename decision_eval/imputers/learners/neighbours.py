@@ -1,0 +1,89 @@
+"""Nearest neighbours by Euclidean distance."""
+
+import numpy as np
+
+from ...numerics.arrays import Floats, Ints, Keys
+from ...seeds import mix, seed_for, uniform
+from ..problem import Model, Problem
+from .neighbours_kernel import CELL, search
+from .sample import Sample, chunks
+from .tuning import Count
+
+SEARCHED = 16 * CELL
+APPROXIMATE = f"neighbours: over {SEARCHED:,} distinct rows, so each search covered only the nearest cells of rows"
+
+
+def neighbours(problem: Problem, *, k: Count = 10) -> Model:
+    """The median, or the vote, of the `k` nearest rows."""
+    return Neighbours(Sample.of(problem.x, problem.y, problem.classes), problem.seed, k)
+
+
+def nearest(problem: Problem) -> Model:
+    """The value of the nearest row."""
+    return neighbours(problem, k=1)
+
+
+class Index:
+    """Points in cells of CELL. A point stands for the `sizes` members numbered from its `starts` on."""
+
+    def __init__(self, points: Floats, starts: Ints, sizes: Ints, k: int) -> None:
+        cells = -(-len(points) // CELL)
+        self.k, probes = k, min(cells, max(SEARCHED // CELL, k // CELL + 2))
+        order = np.arange(len(points)) if probes == cells else _in_cells(points, np.arange(len(points)))
+        self.starts, self.sizes = starts[order], sizes[order]
+        padded = np.full((cells * CELL, points.shape[1]), np.inf)
+        padded[: len(points)] = points[order]
+        self.cells = np.ascontiguousarray(padded.reshape(cells, CELL, -1).transpose(0, 2, 1))
+        self.centres = None
+        if probes < cells:
+            centres = self.cells.mean(axis=2, where=np.isfinite(self.cells))
+            self.centres = Index(centres, np.arange(cells), np.ones(cells, int), probes)
+
+    def nearest(self, x: Floats, states: Keys) -> Ints:
+        """Each row's `k` nearest members, among all cells or those with the nearest centres."""
+        if not self.centres:
+            everywhere = np.tile(np.arange(len(self.cells)), (len(x), 1))
+            return search(x, states, everywhere, self.cells, self.starts, self.sizes, self.k)
+        probes, found = self.centres.nearest(x, mix(states, 1)), np.empty((len(x), self.k), int)
+        order = np.argsort(probes.sum(axis=1))  # rows that search the same cells follow each other, for the cache
+        found[order] = search(x[order], states[order], probes[order], self.cells, self.starts, self.sizes, self.k)
+        return found
+
+
+class Neighbours(Model):
+    def __init__(self, sample: Sample, seed: int, k: int) -> None:
+        self.classes, self.seed, self.y, self.shares = sample.classes, seed, sample.y[sample.patients], sample.mean
+        self.k = min(k, len(self.y))
+        distinct = np.flatnonzero(np.r_[True, (sample.x[1:] != sample.x[:-1]).any(axis=1)])
+        starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
+        self.index = Index(sample.x[distinct], starts, np.diff(starts, append=len(self.y)), self.k)
+        self.notes = (APPROXIMATE,) if self.index.centres else ()
+
+    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
+        out = np.empty((len(x), self.classes) if self.classes else len(x))
+        for rows in chunks(len(x), self.k + self.classes):
+            states = mix(keys[rows], seed_for(self.seed, "neighbours", draw))
+            values = self.y[self.index.nearest(x[rows], states)]
+            out[rows] = self._vote(values, states) if self.classes else np.median(values, axis=1)
+        return out
+
+    def _vote(self, values: Floats, states: Keys) -> Floats:
+        """The shares of the vote, with a trace added that gives a tie to the commoner class, or else to chance."""
+        cells = values.astype(int) + self.classes * np.arange(len(values))[:, None]
+        votes = np.bincount(cells.ravel(), minlength=len(values) * self.classes).reshape(-1, self.classes)
+        noise = uniform(mix(states[:, None], np.arange(self.classes, dtype=np.uint64)), "vote")
+        return votes / self.k + 1e-7 * (self.shares + noise / (2 * len(self.y)))
+
+
+def _in_cells(points: Floats, rows: Ints) -> Ints:
+    """`rows` in an order where each run of CELL lies close together: halved again and again across its longest axis."""
+    if len(rows) <= CELL:
+        return rows
+    centred = points[rows] - points[rows].mean(axis=0)
+    axis = centred[np.argmax(np.einsum("ij,ij->i", centred, centred))]
+    for _ in range(4):  # power iteration
+        axis = centred @ axis @ centred
+        axis /= np.linalg.norm(axis) or 1.0
+    rows = rows[np.argsort(centred @ axis, kind="stable")]
+    half = -(-len(rows) // (2 * CELL)) * CELL
+    return np.concatenate([_in_cells(points, rows[:half]), _in_cells(points, rows[half:])])

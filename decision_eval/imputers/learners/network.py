@@ -1,0 +1,73 @@
+"""A network with one hidden layer and weight decay."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from ...numerics.arrays import Floats
+from ...seeds import rng_for
+from ..problem import Model, Problem
+from .network_kernel import minimise
+from .sample import Sample, products
+from .tuning import Count, Learner, NonNegative, bounded, learn
+
+GRID = {"size": range(1, 25), "decay": (0.1, 0.01, 5e-4, 0.0)}
+BOUNDED_GRID = {"size": (2, 4, 8), "decay": (1.0, 0.1, 0.01)}
+BLOCK = 512
+"""Rows that pass through the network together: few enough to stay in the processor's cache."""
+
+
+def network(
+    problem: Problem,
+    *,
+    size: Count | None = None,
+    decay: NonNegative | None = None,
+    iterations: Count = 100,
+    activation: Literal["logistic", "softplus"] | None = None,
+) -> Model:
+    """Minimises the summed cross-entropy (or squared standardised error) plus `decay` times the squared weights."""
+    given = {"size": size, "decay": decay, "iterations": iterations, "activation": activation}
+    # Indicators go in with a step of 1, as in nnet. Standardised, a rare level would escape the decay.
+    units = np.array([feature.scale if feature.column.categorical else 1.0 for feature in problem.features])
+    defaults = {
+        "size": 6,
+        "decay": 0.5 if problem.classes else 1.0,
+        "activation": "softplus" if bounded(problem) else "logistic",
+        "units": units,
+    }
+    sample = Sample.of(problem.x, problem.y, problem.classes)
+    return learn(Network, problem, sample, given, defaults, BOUNDED_GRID if bounded(problem) else GRID)
+
+
+class Network(Learner):
+    def __init__(
+        self, sample: Sample, seed: int, size: int, decay: float, iterations: int, activation: str, units: Floats
+    ) -> None:
+        self.classes, self.softplus = sample.classes, activation == "softplus"
+        y, self.centre, self.scale = sample.standard
+        inputs, outputs = len(units) + 1, self.classes if self.classes > 2 else 1
+        first = size * inputs
+        reach = min(0.7, (6 / (inputs + size)) ** 0.5)  # nnet's range, narrowed for wide layers as Glorot does
+        weights = rng_for(seed, "network").uniform(-reach, reach, first + outputs * (size + 1)).astype(np.float32)
+        decays = np.full(len(weights), decay, np.float32)
+        decays[inputs - 1 : first : inputs] = decays[first + size :: size + 1] = 0  # the biases
+
+        blocks = -(-len(y) // BLOCK)
+        rows = -(-len(y) // (16 * blocks)) * 16
+        table = np.zeros((inputs + 2, blocks * rows), np.float32)  # the padding has a count of zero
+        table[:-3, : len(y)], table[-3], table[-2:, : len(y)] = (sample.x * units).T, 1, (y, sample.counts)
+        x = table[:-2].reshape(inputs, blocks, rows).transpose(1, 0, 2).reshape(-1, rows)
+        goals, counts = table[-2:].reshape(2, blocks, rows)
+        minimise(weights, decays, x, goals, counts, size, self.classes, self.softplus, iterations)
+
+        self.hidden = weights[:first].reshape(size, inputs) * np.append(units, 1.0)
+        self.output = weights[first:].reshape(outputs, size + 1).astype(float)
+
+    def scores(self, x: Floats) -> Floats:
+        hidden = products(x, self.hidden[:, :-1]) + self.hidden[:, -1]
+        hidden = np.logaddexp(0, hidden) if self.softplus else expit(hidden)
+        out = products(hidden, self.output[:, :-1]) + self.output[:, -1]
+        if self.classes == 2:
+            return expit(out * [-1, 1])
+        return softmax(out, axis=1) if self.classes else self.centre + self.scale * out

@@ -1,0 +1,1 @@
+"""Array types, logistic regression and thread limits, which every other folder may use."""

@@ -1,0 +1,17 @@
+"""Pooling estimates over the draws of a multiple imputation."""
+
+from .arrays import Floats
+
+
+def rubin(estimates: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Rubin's rules over the first axis: the estimate, its total variance, and the share due to the gaps."""
+    m = len(estimates)
+    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1) if m > 1 else 0.0
+    total = variances.mean(axis=0) + between
+    return estimates.mean(axis=0), total, between / total
+
+
+def degrees_of_freedom(draws: int, share: Floats, complete: float) -> Floats:
+    """Barnard and Rubin (1999), from the share of variance due to the gaps and the complete data's freedom."""
+    observed = (complete + 1) / (complete + 3) * complete * (1 - share)
+    return 1 / (share**2 / max(draws - 1, 1) + 1 / observed)

@@ -1,0 +1,42 @@
+"""An outcome with two levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..columns import Column
+from ..numerics.arrays import Floats
+from .base import Model, Observed, Outcome
+from .binary_scoring import BinaryObserved
+from .logistic import Logistic
+
+
+@dataclass(frozen=True)
+class YesOrNo(Outcome):
+    """`y` is 1 for an event, and else 0."""
+
+    model_name = "logistic regression"
+    ratio_name = "odds ratio"
+
+    def events(self, y: Floats) -> Floats:
+        return y
+
+    def observed(self, y: Floats) -> Observed:
+        return BinaryObserved(y)
+
+    def fit(self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None) -> Model:
+        return Logistic(x, y, names, ridge, like)
+
+
+@dataclass(frozen=True)
+class Binary(YesOrNo):
+    """Recorded in a column of its own."""
+
+    kind: Literal["binary"] = "binary"
+
+    @property
+    def definition(self) -> str:
+        return f"{self.name} = {self.event}"
+
+    def for_imputers(self, y: Floats) -> Iterator[tuple[Column, Floats]]:
+        yield Column(self.name, "binary", ("no", "yes")), y

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.svm import SVC
+
+from decision_eval.imputers.learners.linear import linear
+from decision_eval.imputers.learners.sample import Sample
+from decision_eval.imputers.learners.svm import COSTS, svm
+from decision_eval.imputers.learners.tuning import UNTUNED, merit, split
+from tests.imputers.learners.learning import problem_of, simulated
+
+
+def plain(sample, folds):
+    """The patients one by one, and the folds as scikit-learn takes them."""
+    everyone = np.arange(len(sample.patients))
+    pairs = [(np.setdiff1d(everyone, fold.held), fold.held) for fold in split(sample, 1, folds)]
+    return sample.x[sample.patients], sample.y[sample.patients], pairs
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_merit_is_the_auc_with_ties_and_counts(classes):
+    rng = np.random.default_rng(0)
+    scores, y, counts = rng.integers(4, size=(60, classes)) * 1.0, np.arange(60) % classes, rng.integers(1, 5, 60)
+    levels = [1] if classes == 2 else range(classes)
+    expected = np.mean([roc_auc_score(y == k, scores[:, k], sample_weight=counts) for k in levels])
+    assert merit(scores, y, counts, classes) == pytest.approx(expected)
+
+
+def test_folds_hold_out_each_patient_once_and_share_out_each_class():
+    _, y, pairs = plain(Sample.of(*simulated(203, 3, coarse=True), 3), 10)
+    assert sorted(np.concatenate([held for _, held in pairs])) == list(range(203))
+    assert np.ptp([np.bincount(y[held].astype(int)) for _, held in pairs], axis=0).max() <= 1
+
+
+def test_out_of_fold_predictions_on_counts_equal_those_on_plain_rows():
+    x, y = simulated(200, features=2, coarse=True)
+    sample = Sample.of(x, y, 0)
+    x, y, pairs = plain(sample, 5)
+    assert len(sample.y) < 50
+    expected = cross_val_predict(LinearRegression(), x, y, cv=pairs)
+    np.testing.assert_allclose(linear(problem_of(x, y)).held_out(sample, 1, None)[:, 0], expected)
+
+
+def test_a_class_that_a_fold_never_saw_scores_zero():
+    x, y = simulated(21)[0], np.r_[0.0, 1 + np.arange(20) % 2]
+    sample = Sample.of(x, y, 3)
+    scores = linear(problem_of(x, y, 3)).held_out(sample, 1, None)
+    assert scores[sample.y == 0, 0] == 0
+    np.testing.assert_allclose(scores.sum(axis=1), 1)
+
+
+def test_the_search_chooses_what_scikit_learn_s_does_on_the_same_folds():
+    x, y, pairs = plain(Sample.of(*simulated(300, 2), 2), 10)
+    oracle = GridSearchCV(SVC(gamma=0.02), {"C": COSTS}, scoring="roc_auc", cv=pairs).fit(x, y)
+    assert svm(problem_of(x, y, 2, tuned=True), sigma=0.02).chosen == {"cost": oracle.best_params_["C"]}
+
+
+def test_the_search_for_a_number_minimises_the_error():
+    x = simulated(100, features=2)[0]
+    assert svm(problem_of(x, x[:, 0] * x[:, 1], tuned=True), sigma=0.01).chosen == {"cost": 32}
+
+
+def test_folds_with_one_class_each_cannot_tune_and_say_so():
+    model = svm(problem_of(*simulated(6, 2), 2, tuned=True))
+    assert model.notes == (UNTUNED,)
+    assert model.chosen["cost"] == 1
