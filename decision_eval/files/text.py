@@ -18,7 +18,11 @@ _GROUPING = " \u00a0\u202f\u2009'’"
 
 
 def text_of(cell: Any) -> str:
-    """A cell as text, in which 1.0 is "1"."""
+    """A cell as text, so that a code reads the same whether it was stored as a whole number or not.
+
+    >>> text_of(1.0), text_of(1), text_of(1.5)
+    ('1', '1', '1.5')
+    """
     if isinstance(cell, float | np.floating):
         return str(cell + 0.0).removesuffix(".0")
     return str(cell)
