@@ -42,6 +42,13 @@ def brier(d: Decisions) -> Estimate:
     return d.observed.mean((d.risk - d.observed.event.astype(float)) ** 2)
 
 
+def observed_over_expected(d: Decisions) -> Estimate:
+    observed, expected = d.observed.mean(d.observed.event[None]), mean_of(d.risk.astype(float))
+    divisor = np.where(expected.value > 0, expected.value, np.nan)[:, None]
+    ratio = observed.value[:, None] / divisor
+    return Estimate(ratio[:, 0], (observed.influence - ratio * expected.influence) / divisor)
+
+
 def kappa(d: Decisions) -> Estimate:
     event = d.observed.event
     agreement, events, flagged = (d.observed.mean(terms) for terms in (d.treated == event, event[None], d.treated))

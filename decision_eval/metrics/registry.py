@@ -33,6 +33,10 @@ class Metric:
     headline: bool = False
     refit_variance: bool = True
     """Whether its intervals add the variance from refitting the model."""
+    against_reference: bool = False
+    """Whether it exists only as a difference from complete data, per 1,000 patients."""
+    error: bool = False
+    """Whether it is an error of the imputed values."""
 
 
 def _twentieth_of_best(best: float, event_rate: float) -> float:
@@ -64,20 +68,21 @@ _ROWS = [
            digits=4),
     Metric("decisions_changed", "Decisions changed",
            "Per 1,000 patients, those who get another decision than with complete data.",
-           "decisions", decision.decisions_changed, "lower", limits=(0.0, 1000.0), digits=1),
+           "decisions", decision.decisions_changed, "lower", limits=(0.0, 1000.0), digits=1, against_reference=True),
     Metric("events_missed", "Extra events missed",
            "Per 1,000 patients, against complete data. A negative number is fewer missed.",
-           "decisions", decision.events_missed, "lower", digits=1),
+           "decisions", decision.events_missed, "lower", digits=1, against_reference=True),
     Metric("coverage", "Coverage", "The share of patients who get a decision.",
            "coverage", None, limits=SHARE, digits=1, percent=True),
     Metric("mae", "MAE", "The mean absolute error of the imputed values. Lower is better.",
-           "values", imputation.mae, "lower", _twentieth_of_best, (0.0, inf), digits=None),
+           "values", imputation.mae, "lower", _twentieth_of_best, (0.0, inf), digits=None, error=True),
     Metric("rmse", "RMSE", "The root mean squared error of the imputed values. Lower is better.",
-           "values", imputation.rmse, "lower", _twentieth_of_best, (0.0, inf), digits=None),
+           "values", imputation.rmse, "lower", _twentieth_of_best, (0.0, inf), digits=None, error=True),
     Metric("umbrae", "UMBRAE", "The error relative to a benchmark method's.",
-           "values", imputation.umbrae),
+           "values", imputation.umbrae, error=True),
     Metric("misclassified", "Wrong level", "The share of imputed values with the wrong level.",
-           "values", imputation.misclassified, "lower", _twentieth_of_best, SHARE, digits=1, percent=True),
+           "values", imputation.misclassified, "lower", _twentieth_of_best, SHARE, digits=1, percent=True,
+           error=True),
     Metric("out_of_range", "Values clipped", "Imputed values per replicate that had to be clipped to the bounds.",
            "values", imputation.out_of_range, digits=1),
     Metric("at_bounds", "At a bound", "The share of imputed values at the floor or the ceiling.",

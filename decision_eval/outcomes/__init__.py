@@ -4,11 +4,25 @@ from typing import Annotated
 
 from pydantic import Field
 
-from .base import Model, Observed, Outcome
+from .base import Model, Outcome
 from .binary import Binary
 from .cutoff import Cutoff
+from .equations import AnyEquation, CoxEquation, Equation, LogitEquation
+from .observed import Observed, Recalibration
 
 AnyOutcome = Annotated[Binary | Cutoff, Field(discriminator="kind")]
 """Every kind, as a store or a model file holds it."""
 
-__all__ = ["AnyOutcome", "Binary", "Cutoff", "Model", "Observed", "Outcome"]
+__all__ = [
+    "AnyEquation",
+    "AnyOutcome",
+    "Binary",
+    "CoxEquation",
+    "Cutoff",
+    "Equation",
+    "LogitEquation",
+    "Model",
+    "Observed",
+    "Outcome",
+    "Recalibration",
+]

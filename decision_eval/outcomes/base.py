@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ..columns import Column
 from ..numerics.arrays import Bools, Floats
-from ..numerics.estimate import Estimate
+from .equations import AnyEquation
+from .observed import Observed
 
 
 class Model(ABC):
@@ -26,36 +27,24 @@ class Model(ABC):
     def estimates(self) -> tuple[Floats, Floats]:
         """Coefficients and their variances; NaN for a column that was left out."""
 
-
-class Observed(ABC):
-    """The known outcomes of the patients who are being scored. Risks and decisions have shape (rows, patients)."""
-
-    event: Bools
+    @abstractmethod
+    def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
+        """The slopes times `factor`, with the intercept or baseline fitted again on the training rows `x` and `y`."""
 
     @abstractmethod
-    def mean(self, terms: Floats | Bools, among: Bools | None = None) -> Estimate:
-        """The mean of terms that depend on the outcome, over the patients marked in `among`."""
+    def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
+        """A draw from the approximate posterior. `x` and `y` are the training rows, which give a baseline hazard."""
 
     @abstractmethod
-    def auc(self, risk: Floats) -> Estimate: ...
+    def log_likelihood(self, x: Floats, y: Floats) -> Floats:
+        """Of a drawn model, per row, less its upper bound over all values of that row's predictors.
+
+        So its exponential is the chance of accepting the row in rejection sampling (Bartlett et al. 2015).
+        """
 
     @abstractmethod
-    def net_benefit(self, treated: Bools, odds: float) -> Estimate:
-        """Per patient: true positives, minus false positives times `odds`."""
-
-    @abstractmethod
-    def calibration_slope(self, risk: Floats) -> Estimate: ...
-
-    @abstractmethod
-    def calibration_intercept(self, risk: Floats) -> Estimate: ...
-
-    @abstractmethod
-    def youden(self, risk: Floats) -> float:
-        """For one row of risks, the threshold with the largest sensitivity + specificity."""
-
-    @property
-    def event_rate(self) -> float:
-        return float(self.mean(self.event[None]).value[0])
+    def in_units(self, centre: Floats, scale: Floats) -> AnyEquation:
+        """The same model for raw columns, where it was fitted on (raw - centre) / scale."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +58,16 @@ class Outcome(ABC):
     model_name: ClassVar[str]
     ratio_name: ClassVar[str]
     """What the exponential of a coefficient is called."""
+
+    @property
+    def group_names(self) -> tuple[str, str]:
+        """What to call the patients whose `events` are 0, and 1."""
+        return "No event", "Event"
+
+    @property
+    def estimators(self) -> str:
+        """Sentences for a paper's methods, if the metrics need more than counting."""
+        return ""
 
     @property
     @abstractmethod

@@ -6,9 +6,9 @@ from typing import Literal
 
 from ..columns import Column
 from ..numerics.arrays import Floats
-from .base import Model, Observed, Outcome
-from .binary_scoring import BinaryObserved
+from .base import Model, Outcome
 from .logistic import Logistic
+from .observed import Observed
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class YesOrNo(Outcome):
         return y
 
     def observed(self, y: Floats) -> Observed:
-        return BinaryObserved(y)
+        return Observed(y == 1)
 
     def fit(self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None) -> Model:
         return Logistic(x, y, names, ridge, like)

@@ -1,13 +1,17 @@
 """The logistic model of a yes-or-no outcome."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from ..numerics.arrays import Floats
 from ..numerics.regression import fit_logistic
 from .base import Model
+from .equations import LogitEquation, unstandardised
+from .observed import logistic_shift
 
 LIGHT_PENALTY = 0.16
 """A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
@@ -50,6 +54,25 @@ class Logistic(Model):
         both = np.full((2, len(self.coef)), np.nan)
         both[:, self.used] = self.coef[self.used], np.linalg.inv(self.information).diagonal()
         return both[0], both[1]
+
+    def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
+        model = copy(self)
+        model.coef = self.coef * factor
+        model.coef[0] += logistic_shift(x @ model.coef, float(y.mean()))[0]
+        return model
+
+    def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
+        model = copy(self)
+        model.coef = self.coef.copy()
+        root = np.linalg.cholesky(self.information)
+        model.coef[self.used] += np.linalg.solve(root.T, rng.standard_normal(len(root)))
+        return model
+
+    def log_likelihood(self, x: Floats, y: Floats) -> Floats:
+        return log_expit((2 * y - 1) * (x @ self.coef))
+
+    def in_units(self, centre: Floats, scale: Floats) -> LogitEquation:
+        return LogitEquation(*unstandardised(self.coef, centre, scale))
 
 
 def _at_fault(x: Floats, information: Floats, step: Floats, converged: bool) -> tuple[str, np.ndarray] | None:

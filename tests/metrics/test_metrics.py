@@ -4,13 +4,13 @@ from pytest import approx
 
 from decision_eval import metrics
 from decision_eval.metrics.imputation import unscaled_relative_error
-from decision_eval.outcomes.binary_scoring import BinaryObserved
+from decision_eval.outcomes import Observed
 
 
 def scored(risk, y, reference, threshold=0.3):
     odds = threshold / (1 - threshold)
     return dict(
-        metrics.of_decisions(metrics.Decisions(risk[None], risk[None] >= threshold, BinaryObserved(y), odds, reference))
+        metrics.of_decisions(metrics.Decisions(risk[None], risk[None] >= threshold, Observed(y == 1), odds, reference))
     )
 
 

@@ -10,7 +10,7 @@ from pytest import approx
 from decision_eval import metrics
 from decision_eval.analysis.wilcoxon import benjamini_hochberg, signed_rank
 from decision_eval.numerics.rubin import degrees_of_freedom, rubin
-from decision_eval.outcomes.binary_scoring import BinaryObserved
+from decision_eval.outcomes import Observed
 from tests.cohorts import ROOT, cell, quick
 
 R = json.loads((ROOT / "tests/oracle/frozen.json").read_text())
@@ -28,7 +28,7 @@ def test_the_model_and_its_metrics_at_youdens_threshold_equal_glm_and_proc():
     assert terms["se"].tolist() == approx(R["glm"]["se"][1:], rel=1e-5)
     for metric, value in R["glm"]["scores"].items():
         assert cell(results.summary(), "reference", metric=metric) == approx(value, abs=SINGLE), metric
-    assert BinaryObserved(Y).youden(np.array(R["delong"]["risk"])) == approx(R["glm"]["youden"], abs=1e-12)
+    assert Observed(Y == 1).youden(np.array(R["delong"]["risk"])) == approx(R["glm"]["youden"], abs=1e-12)
 
 
 def test_a_formula_with_a_spline_a_logarithm_and_an_interaction_equals_glm():
@@ -41,13 +41,13 @@ def test_a_formula_with_a_spline_a_logarithm_and_an_interaction_equals_glm():
 
 def test_metrics_of_tied_and_miscalibrated_risks():
     risk = np.array([R["coarse"]["risk"]])
-    found = dict(metrics.of_decisions(metrics.Decisions(risk, risk >= 0.35, BinaryObserved(Y), 1.0)))
+    found = dict(metrics.of_decisions(metrics.Decisions(risk, risk >= 0.35, Observed(Y == 1), 1.0)))
     for metric, value in R["coarse"]["scores"].items():
         assert found[metric].value[0] == approx(value, abs=1e-7), metric
 
 
 def test_auc_influence_values_give_delongs_covariance():
-    influence = BinaryObserved(Y).auc(np.array([R["delong"]["risk"], R["coarse"]["risk"]])).influence
+    influence = Observed(Y == 1).auc(np.array([R["delong"]["risk"], R["coarse"]["risk"]])).influence
     groups = np.where(Y, Y.sum(), len(Y) - Y.sum())
     covariance = (influence * groups / (groups - 1)) @ influence.T / len(Y) ** 2
     assert covariance[1].tolist() == approx([R["delong"]["covariance"], R["delong"]["variance"]], rel=1e-9)

@@ -1,0 +1,97 @@
+"""Models as they are published: coefficients in the columns' own units, and nothing that grows with the cohort."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.special import expit
+
+from ..numerics.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Equation(ABC):
+    """Like a Model, it reads a design matrix whose first column is all ones."""
+
+    intercept: float
+    coefficients: tuple[float, ...]
+    """One for each column after the first."""
+
+    javascript: ClassVar[str]
+    """`risk` for one patient, as a function of the equation's JSON and an array that starts with 1."""
+
+    @abstractmethod
+    def risk(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def rows(self, names: Sequence[str]) -> dict[str, float]:
+        """By term, as a paper would print it. `names` has one for each column, the constant included."""
+
+    def linear_predictor(self, x: Floats) -> Floats:
+        return x @ np.array([self.intercept, *self.coefficients])
+
+    def pooled(self, *others: Self) -> Self:
+        """The mean of this and other draws' equations, number by number, as in Rubin's rules."""
+        values = {field.name: [getattr(one, field.name) for one in (self, *others)] for field in fields(self)}
+        means: dict[str, Any] = {name: np.mean(own, axis=0) for name, own in values.items() if len(set(own)) > 1}
+        return replace(self, **{name: tuple(m.tolist()) if m.ndim else float(m) for name, m in means.items()})
+
+
+@dataclass(frozen=True)
+class LogitEquation(Equation):
+    link: Literal["logit"] = "logit"
+
+    javascript = "(e, x) => 1 / (1 + Math.exp(-e.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], e.intercept)))"
+
+    def risk(self, x: Floats) -> Floats:
+        return expit(self.linear_predictor(x))
+
+    def rows(self, names: Sequence[str]) -> dict[str, float]:
+        return {"intercept": self.intercept, **dict(zip(names[1:], self.coefficients, strict=True))}
+
+
+@dataclass(frozen=True)
+class CoxEquation(Equation):
+    """`intercept` is the log of the baseline cumulative hazard at the horizon.
+
+    The baseline survival itself would round to 0 or 1 where a predictor is far from zero, as a calendar year is.
+    """
+
+    horizon: float
+    link: Literal["cox"] = "cox"
+
+    javascript = (
+        "(e, x) => -Math.expm1(-Math.exp(e.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], e.intercept)))"
+    )
+
+    @classmethod
+    def published(cls, baseline_survival: float, coefficients: Sequence[float], horizon: float) -> Self:
+        """From the chance, strictly between 0 and 1, of reaching the horizon when every term is zero."""
+        return cls(float(np.log(-np.log(baseline_survival))), tuple(coefficients), horizon)
+
+    def risk(self, x: Floats) -> Floats:
+        return -np.expm1(-hazard(self.linear_predictor(x)))
+
+    def rows(self, names: Sequence[str]) -> dict[str, float]:
+        baseline = {"baseline_survival": float(np.exp(-hazard(np.array(self.intercept))))}
+        if not 1e-4 < baseline["baseline_survival"] < 1 - 1e-4:  # a reader would round it to nothing
+            baseline["log_baseline_hazard"] = self.intercept
+        return baseline | dict(zip(names[1:], self.coefficients, strict=True))
+
+
+AnyEquation = Annotated[LogitEquation | CoxEquation, Field(discriminator="link")]
+"""Every kind, as a model file holds it."""
+
+
+def hazard(linear_predictor: Floats) -> Floats:
+    """The exponential, kept finite for a wild value."""
+    return np.exp(np.minimum(linear_predictor, 300.0))
+
+
+def unstandardised(coef: Floats, centre: Floats, scale: Floats) -> tuple[float, tuple[float, ...]]:
+    """The intercept and slopes for raw columns, from those for (raw - centre) / scale."""
+    slopes = coef[1:] / scale[1:]
+    return float(coef[0] - slopes @ centre[1:]), tuple(slopes.tolist())

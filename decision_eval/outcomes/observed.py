@@ -1,0 +1,177 @@
+"""Scoring risks against outcomes. An undefined estimate is NaN.
+
+Each formula takes a weight per patient, so that censoring (censored.py) needs few of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ..numerics.arrays import Bools, Floats, Ints
+from ..numerics.estimate import Estimate, mean_of, undefined
+from ..numerics.regression import fit_logistic, with_intercept
+
+
+class Recalibration(NamedTuple):
+    """A straight line from the log odds of a risk to those of a better one. NaN if none could be fitted."""
+
+    intercept: float
+    slope: float
+
+    def risk(self, risk: Floats) -> Floats:
+        return expit(self.intercept + self.slope * logit(inside(risk)))
+
+
+class Observed:
+    """The known outcomes of the patients who are being scored. Risks and decisions have shape (rows, patients)."""
+
+    def __init__(self, event: Bools, weights: Floats | None = None) -> None:
+        """`weights` have a mean of 1."""
+        self.event, self.weights = event, np.ones(len(event)) if weights is None else weights
+        self._cases, self._controls = self.weights * event, self.weights * ~event
+        self._has_both = bool(self._cases.any() and self._controls.any())
+
+    @property
+    def event_rate(self) -> float:
+        return float(self._cases.mean())
+
+    def mean(self, terms: Floats | Bools, among: Bools | None = None) -> Estimate:
+        """The mean of terms that depend on the outcome, over the patients marked in `among`."""
+        return mean_of(terms, among)
+
+    def auc(self, risk: Floats) -> Estimate:
+        """From each patient's placement among the other group (DeLong et al. 1988). A tie counts a half."""
+        if not self._has_both:
+            return undefined(risk)
+        n, cases, controls = len(self.event), self._cases.sum(), self._controls.sum()
+        placement = np.empty(risk.shape)
+        for row, out in zip(risk, placement, strict=True):
+            order = np.argsort(row)
+            ranked = row[order]
+            edges = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1], [True]]))
+            before = (np.concatenate([[0], np.cumsum(group[order])])[edges] for group in (self._cases, self._controls))
+            cases_below, controls_below = (np.repeat(b[:-1] + b[1:], np.diff(edges)) / 2 for b in before)
+            out[order] = np.where(self.event[order], controls_below / controls, 1 - cases_below / cases)
+        value = (placement * self._cases).sum(axis=1) / cases
+        influence = (placement - value[:, None]) * np.where(self.event, n / cases, n / controls)
+        return Estimate(value, self._weighted(influence))
+
+    def net_benefit(self, treated: Bools, odds: float) -> Estimate:
+        """Per patient: true positives, minus false positives times `odds`."""
+        return mean_of(treated * np.where(self.event, 1.0, -odds))
+
+    def calibration_slope(self, risk: Floats) -> Estimate:
+        """On the scale of the outcome's own model, so that it can serve to shrink that model's slopes."""
+        return self._logistic_slope(risk)
+
+    def calibration_slope_at_horizon(self, risk: Floats) -> Estimate | None:
+        """None for an outcome without a horizon."""
+        return None
+
+    def calibration_intercept(self, risk: Floats) -> Estimate:
+        """Calibration in the large: the intercept when the risk's logit is an offset."""
+        result = undefined(risk)
+        for row, logits in enumerate(logit(inside(risk)) if self._has_both else ()):
+            shift, p = logistic_shift(logits, self.event_rate, self.weights)
+            result.value[row], result.influence[row] = shift, (self.event - p) / np.mean(self.weights * p * (1 - p))
+        return Estimate(result.value, self._weighted(result.influence))
+
+    def recalibration(self, risk: Floats, slope: bool = True) -> Recalibration:
+        """For one row of risks, the best line for these patients. Without `slope`, only its intercept is fitted."""
+        if not slope:
+            return Recalibration(float(self.calibration_intercept(risk[None]).value[0]), 1.0)
+        return self._line(logit(inside(risk)))[0]
+
+    def youden(self, risk: Floats) -> float:
+        """For one row of risks, the threshold with the largest sensitivity + specificity.
+
+        It lies midway between two risks, and is the lowest if several tie.
+        """
+        order = np.argsort(risk)
+        ranked, cases, controls = risk[order].astype(float), self._cases[order].cumsum(), self._controls[order].cumsum()
+        gain = controls * cases[-1] - cases * controls[-1]
+        cuts = np.flatnonzero(ranked[1:] > ranked[:-1])
+        if not len(cuts):
+            return float(ranked[0])
+        best = cuts[gain[cuts].argmax()]
+        return float(ranked[best] + ranked[best + 1]) / 2
+
+    def roc(self, risk: Floats, false_alarms: Floats) -> Floats:
+        """The rows' mean sensitivity at each rate of false alarms. Tied risks are joined by a straight line."""
+        curves = []
+        for row in risk:
+            order = np.argsort(-row)
+            ends = np.flatnonzero(np.append(np.diff(row[order]) != 0, True))
+            alarms, hits = (np.append(0, np.cumsum(group[order])[ends]) for group in (self._controls, self._cases))
+            curves.append(np.interp(false_alarms, alarms / alarms[-1], hits / hits[-1]))
+        return np.mean(curves, axis=0)
+
+    def calibration_groups(self, risk: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+        """The mean risk, the observed risk and the patients per row, in up to `count` groups of about equal size."""
+        groups = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
+        sizes, totals = (np.bincount(groups.ravel(), values, count) for values in (None, risk.ravel()))
+        filled, observed = sizes > 0, self._event_rates(self._tally(groups, count))
+        return totals[filled] / sizes[filled], observed[filled], sizes[filled] / len(risk)
+
+    def decision_curve(self, risk: Floats, thresholds: Floats) -> Floats:
+        """The net benefit, over all rows, of treating those at or above each of the ascending thresholds."""
+        passed = np.searchsorted(thresholds.astype(risk.dtype), risk, "right")
+        treated = self._tally(passed, len(thresholds) + 1)[::-1].cumsum(axis=0)[::-1][1:]
+        rates = self._event_rates(treated)
+        return treated.sum(axis=1) / risk.size * (rates - (1 - rates) * thresholds / (1 - thresholds))
+
+    def _states(self) -> tuple[Ints, int]:
+        """A number for each patient's outcome, and how many there can be."""
+        return self.event.astype(int), 2
+
+    def _tally(self, groups: Ints, count: int) -> Ints:
+        """Patients by group and state."""
+        states, width = self._states()
+        return np.bincount((groups * width + states).ravel(), minlength=count * width).reshape(count, width)
+
+    def _event_rates(self, tally: Ints) -> Floats:
+        """The observed risk in each group; 0 in an empty one."""
+        return tally[:, 1] / np.maximum(tally.sum(axis=1), 1)
+
+    def _weighted(self, influence: Floats) -> Floats:
+        """A weighted estimate's influence values, from those that it would have if every outcome were known."""
+        return influence
+
+    def _logistic_slope(self, risk: Floats) -> Estimate:
+        """The slope of a logistic regression of the outcome on the risk's logit."""
+        result = undefined(risk)
+        for row, logits in enumerate(logit(inside(risk))):
+            line, result.influence[row] = self._line(logits)
+            result.value[row] = line.slope
+        return Estimate(result.value, self._weighted(result.influence))
+
+    def _line(self, logits: Floats) -> tuple[Recalibration, Floats | float]:
+        """With its slope's influence values."""
+        if self._has_both and np.ptp(logits) > 0:
+            design, y = with_intercept(logits[:, None]), self.event.astype(float)
+            fit = fit_logistic(design, y, weights=self.weights, start=np.array([0.0, 1.0]), tolerance=1e-4)
+            if not fit.converged:
+                fit = fit_logistic(design, y, weights=self.weights)
+            if fit.converged:
+                leverage = design @ np.linalg.inv(fit.information)[1] * len(y)
+                return Recalibration(*fit.coef.tolist()), leverage * (y - expit(design @ fit.coef))
+        return Recalibration(np.nan, np.nan), np.nan
+
+
+def logistic_shift(logits: Floats, rate: float, weights: Floats | float = 1.0) -> tuple[float, Floats]:
+    """What to add to the logits for their mean risk to be `rate`, or NaN; and the risks then, to about 1e-5."""
+    shift, odds_against = 0.0, np.exp(-np.maximum(logits, -300.0))
+    for _ in range(60):
+        p = 1 / (1 + odds_against * np.exp(-shift))
+        weighted = weights * p
+        step = (rate - weighted.mean()) / (weighted @ (1 - p) / len(p))
+        shift += min(max(step, -1.0), 1.0)
+        if abs(step) < 1e-5:
+            return float(shift), p
+    return np.nan, p * np.nan
+
+
+def inside(risk: Floats) -> Floats:
+    """Risks that have a finite logit."""
+    return np.clip(risk.astype(float), 1e-7, 1 - 1e-7)
