@@ -3,14 +3,10 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import njit
 
 # Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-kernel: Any = njit(cache=True, **_OPTIONS)
 _INLINED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
 helper: Any = njit(**_INLINED)
 reduction: Any = njit(**{**_INLINED, "fastmath": {"contract", "reassoc"}})
@@ -21,42 +17,29 @@ spliced: Any = njit(inline="always", **_OPTIONS)
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
 
-def _intrinsic(signature: Any, emit: Any) -> Any:
-    return intrinsic(lambda typing, value: (signature, lambda context, builder, _, args: emit(context, builder, *args)))
-
-
-float_bits = _intrinsic(types.int32(types.float32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.int32)))
-bits_float = _intrinsic(types.float32(types.int32), lambda c, b, v: b.bitcast(v, c.get_value_type(types.float32)))
-lowest_bit = _intrinsic(types.uint64(types.uint64), lambda c, b, v: b.cttz(v, c.get_constant(types.boolean, False)))
-
-
-def _emit_prefetch(context: Any, builder: Any, address: Any) -> Any:
-    pointer, whole = cgutils.voidptr_t, cgutils.int32_t
-    kind = ir.FunctionType(ir.VoidType(), [pointer, whole, whole, whole])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [builder.inttoptr(address, pointer), whole(0), whole(3), whole(1)])
-    return context.get_dummy_value()
-
-
-_prefetch = _intrinsic(types.void(types.uint64), _emit_prefetch)
+def kernel(function: Any) -> Any:
+    """Compile `function` on its first call, and keep the machine code on disk where there is a place for it."""
+    try:
+        return njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the installation nor the home folder can be written to
+        return njit(**_OPTIONS)(function)
 
 
 @helper
-def fetch(a: Any, i: int) -> None:
-    """Ask for a[i] ahead of its use. Rows in random order otherwise wait on memory once `a` outgrows the cache."""
-    start = u64(a.ctypes.data) + u64(i * a.strides[0])
-    for offset in range(0, a.strides[0], 64):
-        _prefetch(start + u64(offset))
+def float_bits(value: Any) -> Any:
+    """A single-precision number's bits as a whole number. Numbers that are not negative keep their order."""
+    return f32(value).view(np.int32)
 
 
 @helper
-def decay(v: Any) -> Any:
+def exp_minus(v: Any) -> Any:
     """exp(-v) for v >= 0 in single precision, floored at exp(-40). Unlike the C library's, it vectorises."""
     v = v if v < f32(40) else f32(40)
     halvings = np.int32(v * f32(1.442695041) + f32(0.5))
     r = f32(halvings) * f32(0.693359375) - v - f32(halvings) * f32(2.12194440e-4)
     tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
-    return (f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))) * bits_float(np.int32((127 - halvings) << 23))
+    power_of_two = np.int32((127 - halvings) << 23).view(f32)
+    return (f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))) * power_of_two
 
 
 @reduction

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .compiled import f32, helper, kernel, lowest_bit, random_below, u32, u64
+from .compiled import f32, helper, kernel, random_below, u32, u64
 from .sample import Sample
 
 BINS = 64 * 64
@@ -88,11 +89,11 @@ def _best_cut(
         left[k] = 0.0
     best, below, above, previous, left_size, merit = -1.0, u64(0), u64(0), u64(0), 0.0, -1.0
     while top:
-        w = lowest_bit(top)
+        w = trailing_zeros(top)
         top &= top - u64(1)
         word, words[w] = words[w], 0
         while word:
-            b = (w << u64(6)) + lowest_bit(word)
+            b = (w << u64(6)) + trailing_zeros(word)
             word &= word - u64(1)
             if merit > best:
                 best, below, above = merit, previous, b

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import add_multiple, decay, dot, f32, helper, kernel, reduction, spliced
+from .compiled import add_multiple, dot, exp_minus, f32, helper, kernel, reduction, spliced
 
 MEMORY = 10
 # Rows of L-BFGS's work table. The remembered steps and changes of gradient come first.
@@ -14,7 +14,7 @@ HERE, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION = range(2 * MEMORY, 2 * MEMORY 
 
 @helper
 def _logistic_and_softplus(v: Any) -> tuple[Any, Any]:
-    e = decay(v if v > 0 else -v)
+    e = exp_minus(v if v > 0 else -v)
     z = e / (f32(2) + e)  # log(1 + e) = 2 atanh(z), with z at most 1/3
     s = z * z
     series = f32(2) + s * (f32(2 / 3) + s * (f32(2 / 5) + s * (f32(2 / 7) + s * (f32(2 / 9) + s * f32(2 / 10)))))
@@ -67,7 +67,7 @@ def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: An
                 scratch[top, t] = out[k, t] if out[k, t] > scratch[top, t] else scratch[top, t]
         for k in range(classes):
             for t in range(rows):
-                out[k, t] = decay(scratch[top, t] - out[k, t])
+                out[k, t] = exp_minus(scratch[top, t] - out[k, t])
                 scratch[total, t] += out[k, t]
         for k in range(classes):
             for t in range(rows):

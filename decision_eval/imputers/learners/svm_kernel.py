@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
-from .compiled import add_multiple, decay, dot, f32, fetch, float_bits, helper, kernel, random_below, u64
+from .compiled import add_multiple, dot, exp_minus, f32, float_bits, helper, kernel, random_below, u64
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
@@ -32,7 +32,7 @@ def _radial(out: Any, x: Any, columns: Any, sigma: Any) -> None:
             for t in range(out.shape[1]):
                 out[i, t] += (columns[j, t] - value) * (columns[j, t] - value)
         for t in range(out.shape[1]):
-            out[i, t] = decay(sigma * out[i, t])
+            out[i, t] = exp_minus(sigma * out[i, t])
 
 
 def solve_exact(matrix: Floats, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
@@ -116,7 +116,6 @@ def _coordinatewise(
             order[t], order[other] = order[other], order[t]
         while place < active:
             t = order[place]
-            fetch(features, rows[order[min(place + 4, active - 1)]])
             residual = goal[t] - dot(features, rows[t], weights, 0)
             up = -np.inf if b[t] >= high[t] else residual - (margin if b[t] >= 0 else -margin)
             down = -np.inf if b[t] <= low[t] else -residual - (margin if b[t] <= 0 else -margin)
