@@ -1,16 +1,13 @@
-"""What every fitted imputer offers."""
+"""The two stages of every method: its fit to the training rows, and the imputer that new patients get from it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..columns import Column
-from ..numerics.arrays import Bools, Floats, Keys
-
-if TYPE_CHECKING:
-    from .table import Table
+from ..numerics.arrays import Bools, Floats, Ints, Keys
 
 
 @dataclass(eq=False)
@@ -24,28 +21,51 @@ class Completed:
     """By column, the rows whose imputation left the declared bounds."""
 
 
-class Imputer:
-    """Fitted on a Table. A row's imputations depend on that row and its key alone."""
+class Imputer(ABC):
+    """Parameters only: it has no training table, and fits nothing. The registry says which methods keep donors."""
+
+    @abstractmethod
+    def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
+        """New rows, once per draw. A row's imputations depend on that row and its key alone."""
+
+
+class MethodFit(ABC):
+    """A method on its training table. It fits what it is asked for, and is dropped when the pipeline is built."""
 
     draws = 1
 
-    def __init__(self, table: "Table") -> None:
-        self.table = table
+    def __init__(self) -> None:
         self.notes: set[str] = set()
         self.chosen: dict[str, dict[str, float]] = {}
         """Tuned settings and diagnostics, by column name."""
 
+    @abstractmethod
     def training(self) -> Iterator[Completed]:
-        """The rows that it was fitted on, once per draw."""
-        return self.fill(self.table.values, self.table.keys)
+        """The training rows, once per draw."""
 
-    def for_new_patients(self, may_lack: Collection[int]) -> "Imputer":
-        """What fills new patients, who may lack these columns."""
-        return self
+    @abstractmethod
+    def for_new_patients(self, may_lack: Collection[int]) -> Imputer:
+        """Fit all that is left to fill these columns. The answers do not depend on which other columns are named."""
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
-        """New rows, once per draw."""
-        raise NotImplementedError
+        return self.for_new_patients(np.flatnonzero(np.isnan(values).any(axis=0)).tolist()).fill(values, keys)
+
+
+def gaps_in(values: Floats, columns: Sequence[Column], fillable: Collection[int] | None = None) -> dict[int, Ints]:
+    """The rows with a gap, by column, earlier visits first. An imputer names the columns that it can fill."""
+    gaps = np.isnan(values)
+    incomplete = sorted(np.flatnonzero(gaps.any(axis=0)).tolist(), key=lambda j: columns[j].visit)
+    if fillable is not None and (others := [columns[j].name for j in incomplete if j not in fillable]):
+        raise ValueError(f"it was not fitted to fill {others[0]!r}")
+    return {j: np.flatnonzero(gaps[:, j]) for j in incomplete}
+
+
+def in_rows_with_several(gaps: dict[int, Ints], rows: int) -> dict[int, Ints]:
+    """The gaps that share their row with another. Only those need more than one sweep."""
+    count = np.zeros(rows, dtype=int)
+    for lacking in gaps.values():
+        count[lacking] += 1
+    return {j: shared for j, lacking in gaps.items() if len(shared := lacking[count[lacking] > 1])}
 
 
 def pool(draws: Floats, column: Column) -> Floats:

@@ -1,6 +1,8 @@
 """Columns as the learners see them: numbers and drop-first dummies, all standardised."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,27 +11,46 @@ from ..numerics.arrays import Floats, Ints
 from .problem import Feature
 
 
+@dataclass(frozen=True, eq=False)
 class Features:
-    def __init__(self, columns: Sequence[Column], values: Floats) -> None:
+    """Each array has an entry per feature."""
+
+    columns: tuple[Column, ...]
+    owner: Ints
+    """The column that it comes from."""
+    level: Ints
+    """The level that a dummy marks; 0 for a number."""
+    centre: Floats
+    scale: Floats
+
+    @staticmethod
+    def of(columns: Sequence[Column], values: Floats) -> "Features":
         """`values` has at least one observed cell in every column."""
-        self.columns = columns
-        widths = [max(len(column.levels) - 1, 1) for column in columns]
-        self.owner = np.repeat(np.arange(len(columns)), widths)
-        self.blocks = [slice(end - width, end) for end, width in zip(np.cumsum(widths), widths, strict=True)]
-        self.level = np.concatenate([np.arange(1, width + 1) for width in widths])
-        self.dummy = np.array([column.categorical for column in columns])[self.owner]
-        self.visit = np.array([column.visit for column in columns])[self.owner]
-        raw = self._raw(values)
-        self.centre, spread = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
-        self.scale = np.where(spread > 1e-12 * np.abs(self.centre), spread, 1.0)
-        self.described = [
-            Feature(columns[j], float(centre), float(scale))
-            for j, centre, scale in zip(self.owner.tolist(), self.centre, self.scale, strict=True)
-        ]
+        levels = [range(1, max(len(column.levels), 2)) if column.categorical else [0] for column in columns]
+        owner = np.repeat(np.arange(len(columns)), [len(marked) for marked in levels])
+        unscaled = Features(tuple(columns), owner, np.concatenate(levels), np.zeros(len(owner)), np.ones(len(owner)))
+        raw = unscaled._raw(values)
+        centre, spread = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
+        return replace(unscaled, centre=centre, scale=np.where(spread > 1e-12 * np.abs(centre), spread, 1.0))
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Each column's features."""
+        edges = np.searchsorted(self.owner, np.arange(len(self.columns) + 1)).tolist()
+        return list(map(slice, edges, edges[1:]))
+
+    @cached_property
+    def described(self) -> list[Feature]:
+        parts = zip(self.owner.tolist(), self.centre.tolist(), self.scale.tolist(), strict=True)
+        return [Feature(self.columns[j], centre, scale) for j, centre, scale in parts]
+
+    @cached_property
+    def _visit(self) -> Ints:
+        return np.array([column.visit for column in self.columns])[self.owner]
 
     def _raw(self, values: Floats) -> Floats:
         wide = values.take(self.owner, axis=1)
-        np.copyto(wide, wide == self.level, where=self.dummy & (wide == wide))
+        np.copyto(wide, wide == self.level, where=(self.level > 0) & (wide == wide))
         return wide
 
     def encode(self, values: Floats) -> Floats:
@@ -51,4 +72,4 @@ class Features:
 
     def inputs(self, j: int) -> Ints:
         """The features that may predict column j: every other column's, but never a later visit's."""
-        return np.flatnonzero((self.owner != j) & (self.visit <= self.columns[j].visit))
+        return np.flatnonzero((self.owner != j) & (self._visit <= self.columns[j].visit))

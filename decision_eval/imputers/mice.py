@@ -1,6 +1,7 @@
 """MICE's column model: Bayesian linear regression with type 1 predictive mean matching (van Buuren 2018, 3.4)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -9,13 +10,14 @@ from pydantic import PositiveInt
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import ndtri
 
+from ..columns import Column
 from ..numerics.arrays import Floats, Keys
 from ..seeds import rng_for, seed_for, uniform
-from .base import Completed, Imputer, pool_table
+from .base import Completed, Imputer, MethodFit, pool_table
 from .matching import Donors
 from .multiple import Multiple
 from .problem import Model, Problem
-from .table import Table
+from .table import TrainingTable
 
 RIDGE = 1e-5
 """Relative to each feature's sum of squares, as in R's mice. It makes collinear features harmless."""
@@ -87,18 +89,27 @@ def mice(problem: Problem, donors: int = 5) -> Model:
     return Matched(problem.x, problem.y, problem.classes, donors, problem.seed)
 
 
-class Averaged(Imputer):
-    """One table from a multiple imputation: each cell's mean or vote."""
-
-    def __init__(self, inner: Imputer) -> None:
-        super().__init__(inner.table)
-        self.inner, self.notes = inner, inner.notes
-
-    def training(self) -> Iterator[Completed]:
-        yield Completed(pool_table(list(self.inner.training()), self.table.columns))
+@dataclass(frozen=True, eq=False)
+class AveragedImputer(Imputer):
+    columns: tuple[Column, ...]
+    multiple: Imputer
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
-        yield Completed(pool_table(list(self.inner.fill(values, keys)), self.table.columns))
+        yield Completed(pool_table(list(self.multiple.fill(values, keys)), self.columns))
+
+
+class Averaged(MethodFit):
+    """One table from a multiple imputation: each cell's mean or vote."""
+
+    def __init__(self, table: TrainingTable, multiple: MethodFit) -> None:
+        super().__init__()
+        self.table, self.multiple, self.notes = table, multiple, multiple.notes
+
+    def training(self) -> Iterator[Completed]:
+        yield Completed(pool_table(list(self.multiple.training()), self.table.columns))
+
+    def for_new_patients(self, may_lack: Collection[int]) -> AveragedImputer:
+        return AveragedImputer(self.table.columns, self.multiple.for_new_patients(may_lack))
 
 
 def _column_model(matches: int, normal: bool, problem: Problem, **_: object) -> Model:
@@ -106,14 +117,14 @@ def _column_model(matches: int, normal: bool, problem: Problem, **_: object) -> 
 
 
 def imputer(
-    table: Table,
+    table: TrainingTable,
     *,
     draws: PositiveInt = 20,
     iterations: PositiveInt | None = None,
     donors: PositiveInt = 5,
     numbers: Literal["matching", "normal"] = "matching",
     pool: Literal["models", "values"] = "models",
-) -> Imputer:
+) -> MethodFit:
     learner = partial(_column_model, donors, numbers == "normal")
     chains = Multiple(table, "mice", learner, draws, iterations or (50 if table.tuned else 10))
-    return Averaged(chains) if pool == "values" else chains
+    return Averaged(table, chains) if pool == "values" else chains

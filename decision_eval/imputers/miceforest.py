@@ -5,19 +5,23 @@ the same five donors, and fails on probabilities of 0 or 1. Importing this modul
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from lightgbm import Booster
 from miceforest import ImputationKernel
+from pydantic import PositiveInt
 from scipy.spatial import KDTree
 from scipy.special import logit
 
-from ..columns import Column
 from ..numerics.arrays import Floats, Ints, Keys
 from ..seeds import mix, seed_for, uniform
+from .base import Completed, Imputer, MethodFit, gaps_in, in_rows_with_several
+from .table import TrainingTable
+from .valid import ValidValues
 
 DONORS = 5
 LIGHTGBM: dict[str, Any] = {"num_threads": 1, "deterministic": True, "force_col_wise": True}
@@ -71,40 +75,61 @@ class _Kernel(ImputationKernel):
         return values
 
 
-class MiceForest:
-    """Completes a matrix `draws` times. Every column needs at least one observed value."""
+@dataclass(frozen=True, eq=False)
+class ForestImputer(Imputer):
+    valid: ValidValues
+    donors: Mapping[int, Floats]
+    """Each column's observed values."""
+    predictors: Mapping[int, list[int]]
+    forests: Sequence[Mapping[int, _Forest]]
+    """By draw and column."""
+    iterations: int
+    seed: int
 
-    def __init__(self, columns: Sequence[Column], seed: int, *, draws: int = 5, iterations: int = 3) -> None:
-        self.columns, self.seed, self.draws, self.iterations = tuple(columns), seed, draws, iterations
-
-    def fit(self, values: Floats) -> Floats:
-        """The completed training matrix, shape (draws, n, p)."""
-        gaps = np.isnan(values)
-        self.observed_ = [column[~gap] for column, gap in zip(values.T, gaps.T, strict=True)]
-        self.predictors_ = {j: found for j in range(len(self.columns)) if (found := self._predictors(values, j))}
-        chained = [j for j in self.predictors_ if gaps[:, j].any()]
-        self.completed_ = np.empty((self.draws, *values.shape))
-        self.forests_: list[dict[int, _Forest]] = []
-        for draw in range(self.draws):
-            start = self._at_random(values, np.arange(len(values), dtype=np.uint64), draw)
-            start[:, chained] = values[:, chained]
-            self.completed_[draw], forests = self._chain(start, chained, draw) if chained else (start, {})
-            self.forests_.append(forests)
-        return self.completed_.copy()
-
-    def fill(self, values: Floats, keys: Keys) -> Floats:
-        """New rows completed, shape (draws, n, p). A row's result depends on that row and its key alone."""
-        gaps = np.isnan(values)
-        several = gaps.sum(axis=1, keepdims=True) > 1
-        filled = np.array([self._at_random(values, keys, draw) for draw in range(self.draws)])
-        for draw, table in enumerate(filled):
+    def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
+        gaps = gaps_in(values, self.valid.columns, self.donors)
+        shared = in_rows_with_several(gaps, len(values))
+        for draw, forests in enumerate(self.forests):
+            table = _at_random(values, self.donors, keys, self.seed, draw)
             for sweep in range(self.iterations):
-                due = gaps & several if sweep else gaps  # a lone gap has nothing to iterate with
-                for j, predictors in self.predictors_.items():
-                    if (rows := due[:, j]).any():
-                        salted = mix(keys[rows], seed_for(self.seed, draw, sweep, j))
-                        table[rows, j] = self._forest(j, draw).draw(table[rows][:, predictors], salted)
-        return filled
+                due = shared if sweep else gaps
+                for j in sorted(due.keys() & forests.keys()):
+                    rows = due[j]
+                    salted = mix(keys[rows], seed_for(self.seed, draw, sweep, j))
+                    table[rows, j] = forests[j].draw(table[rows][:, self.predictors[j]], salted)
+            yield self.valid.completed(values, table)
+
+
+def _at_random(values: Floats, donors: Mapping[int, Floats], keys: Keys, seed: int, draw: int) -> Floats:
+    """Gaps filled with observed values: the start of a chain, and the answer for a column with no predictors."""
+    table = values.astype(float)
+    for j, observed in donors.items():
+        rows = np.isnan(table[:, j])
+        table[rows, j] = observed[(uniform(keys[rows], seed, "start", draw, j) * len(observed)).astype(int)]
+    return table
+
+
+class MiceForest(MethodFit):
+    def __init__(self, table: TrainingTable, *, draws: PositiveInt = 5, iterations: PositiveInt = 3) -> None:
+        super().__init__()
+        self.table, self.columns, self.seed = table, table.columns, table.seed
+        self.draws, self.iterations, values = draws, iterations, table.values
+        self.predictors = {j: found for j in range(len(self.columns)) if (found := self._predictors(values, j))}
+        chained = [j for j in self.predictors if j in table.gaps]
+        donors = {j: table.observed(j) for j in table.gaps if j not in self.predictors}
+        self._chains: list[tuple[Floats, dict[int, _Forest]]] = []
+        for draw in range(draws):
+            start = _at_random(values, donors, np.arange(len(values), dtype=np.uint64), self.seed, draw)
+            self._chains.append(self._chain(start, chained, draw) if chained else (start, {}))
+
+    def training(self) -> Iterator[Completed]:
+        return (self.table.valid.completed(self.table.values, completed) for completed, _ in self._chains)
+
+    def for_new_patients(self, may_lack: Collection[int]) -> ForestImputer:
+        predictors = {j: self.predictors[j] for j in may_lack if j in self.predictors}
+        forests = [{j: self._forest(j, draw) for j in predictors} for draw in range(self.draws)]
+        donors = {j: self.table.observed(j) for j in may_lack}
+        return ForestImputer(self.table.valid, donors, predictors, forests, self.iterations, self.seed)
 
     def _predictors(self, values: Floats, j: int) -> list[int]:
         """The columns, from no later visit, that vary where column j is observed. None if j itself is constant."""
@@ -113,19 +138,11 @@ class MiceForest:
         visit = self.columns[j].visit
         return [k for k, other in enumerate(self.columns) if k != j and other.visit <= visit and varies[[j, k]].all()]
 
-    def _at_random(self, values: Floats, keys: Keys, draw: int) -> Floats:
-        """Gaps filled with observed values: the start of a chain, and the answer for a column with no predictors."""
-        table = values.astype(float)
-        for j, observed in enumerate(self.observed_):
-            rows = np.isnan(table[:, j])
-            table[rows, j] = observed[(uniform(keys[rows], self.seed, "start", draw, j) * len(observed)).astype(int)]
-        return table
-
     def _forest(self, j: int, draw: int) -> _Forest:
-        """A column that was complete in training gets its forest when a new row first needs it."""
-        if j not in self.forests_[draw]:
-            self.forests_[draw] |= self._chain(self.completed_[draw], [j], draw)[1]
-        return self.forests_[draw][j]
+        completed, forests = self._chains[draw]
+        if j not in forests:  # it was complete in training
+            forests |= self._chain(completed, [j], draw)[1]
+        return forests[j]
 
     def _chain(self, values: Floats, targets: list[int], draw: int) -> tuple[Floats, dict[int, _Forest]]:
         # Plain names, since LightGBM refuses brackets. Ordinal levels stay numbers, which keeps their order.
@@ -137,7 +154,7 @@ class MiceForest:
             warnings.filterwarnings("ignore", ".*very rare categories")
             kernel = _Kernel(
                 frame,
-                variable_schema={str(j): [str(k) for k in self.predictors_[j]] for j in targets},
+                variable_schema={str(j): [str(k) for k in self.predictors[j]] for j in targets},
                 imputation_order="roman",
                 random_state=seed_for(self.seed, "miceforest", draw, targets[0]) % 2**32,
             )

@@ -23,6 +23,10 @@ class Model:
         """
         raise NotImplementedError
 
+    def for_prediction(self) -> "Model":
+        """The part that `predict` needs. For a method that exports, that is a frozen dataclass of arrays."""
+        return self
+
 
 @dataclass(frozen=True)
 class Feature:

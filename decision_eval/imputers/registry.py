@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, get_type_hints
 
 from ..errors import InputError, unknown
 
-if TYPE_CHECKING:
-    from .base import Imputer
-    from .table import Table
+if TYPE_CHECKING:  # `--help` reads the registry, and must not wait for NumPy
+    from .base import MethodFit
+    from .table import TrainingTable
 
-Need = Literal["number", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
+Need = Literal["number", "order", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
+Parameters = Mapping[str, Mapping[str, Any]]
+"""A study's settings, by method name."""
 
 
 @dataclass(frozen=True)
@@ -20,131 +22,290 @@ class Method:
     name: str
     about: str
     code: str = "simple:mode"
-    """module:function. A learner takes a Problem; anything else takes a Table and returns an Imputer."""
+    """module:function. A learner takes a Problem; anything else takes a TrainingTable and returns a MethodFit."""
+    plain: str = ""
+    """Its name for a clinician, in lower case, where `about` is too long for that."""
     learner: bool = False
     family: str = "simple"
     """Methods of one family run in one task, and share their fits."""
+    reuses: tuple[str, ...] = ()
+    """The learners whose fits are part of its own, and so of its cost."""
     strategy: Literal["fill", "indicator", "drop", "submodels", "complete-case"] = "fill"
     needs: tuple[Need, ...] = ()
     sees_outcome: Literal["in training", "if apparent", "never"] = "if apparent"
+    default_draws: int = 1
+    one_constant: bool = False
+    """It fills all of a column's gaps with one value, which a model that can bend reads as a flag."""
     quick: bool = True
     holds: str = ""
     """The patient data that stay inside the fitted imputer."""
+    exports: bool = False
+    """Its imputer is a few coefficients and no patient's value, so it can be written to a model file."""
     estimator: Any = None
     """A user's own imputer."""
+
+    @property
+    def plain_name(self) -> str:
+        return self.plain or self.about[0].lower() + self.about[1:]
 
     @property
     def fills(self) -> bool:
         """Whether its imputed values are the method's point."""
         return self.strategy in ("fill", "indicator")
 
-    def load(self) -> Callable[..., Any]:
-        module, function = self.code.split(":")
-        return getattr(import_module(f"{__package__}.{module}"), function)
+    @property
+    def flags_gaps(self) -> bool:
+        """Whether the model gets a missing flag for each target."""
+        return self.strategy == "indicator"
 
-    def fit(self, table: "Table") -> "Imputer":
-        settings = table.parameters.get(self.name, {})
+    @property
+    def shows_gaps(self) -> bool:
+        """Whether the model is told which values were missing, by a flag or by the choice of a submodel."""
+        return self.strategy in ("indicator", "submodels")
+
+    @property
+    def keeps_targets(self) -> bool:
+        return self.strategy != "drop"
+
+    @property
+    def keeps_incomplete_rows(self) -> bool:
+        """Whether patients with gaps are fitted on, and get a decision."""
+        return self.strategy != "complete-case"
+
+    @property
+    def is_multiple(self) -> bool:
+        """Whether it is a multiple imputation by default. `draws` knows the study's settings."""
+        return self.default_draws > 1
+
+    @property
+    def settings_read(self) -> tuple[str, ...]:
+        """The methods whose settings can change its results."""
+        return (self.name, WARM_START, *self.reuses)
+
+    def uses_outcome(self, apparent: bool) -> bool:
+        """Whether the training rows are imputed with their outcomes. New patients never are."""
+        if apparent:
+            return self.sees_outcome != "never"
+        return self.sees_outcome == "in training"
+
+    def draws(self, parameters: Parameters) -> int:
+        """The imputations that it makes of each gap."""
+        settings = parameters.get(self.name, {})
+        return DRAWS if settings.get("combine") == "draw" else int(settings.get("draws", self.default_draws))
+
+    def averages_draws(self, parameters: Parameters) -> bool:
+        """Whether its draws are pooled into one table before any model sees them."""
+        return parameters.get(self.name, {}).get("pool") == "values"
+
+    def carries_uncertainty(self, parameters: Parameters) -> bool:
+        """Whether it gives several completed tables, so that Rubin's rules give an estimate its interval."""
+        return self.draws(parameters) > 1 and not self.averages_draws(parameters)
+
+    def load(self) -> Callable[..., Any]:
+        return _imported(self.code)
+
+    def fit(self, table: "TrainingTable") -> "MethodFit":
         if self.estimator is not None:
             return self.load()(table, self.estimator)
+        settings = table.parameters.get(self.name, {})
         key = (self.code, *sorted(settings.items()))
         if key not in table.shared:
-            table.shared[key] = self._build(table, settings)
+            if not self.learner:
+                table.shared[key] = self.load()(table, **settings)
+            elif (draws := self.draws(table.parameters)) > 1:
+                table.shared[key] = _imported("multiple:Multiple")(table, self.name, self.load(), draws)
+            else:
+                table.shared[key] = _imported("chained:Chained")(table, self.name, self.load())
         return table.shared[key]
 
-    def _build(self, table: "Table", settings: Mapping[str, Any]) -> "Imputer":
-        if not self.learner:
-            return self.load()(table, **settings)
-        if settings.get("combine") == "draw":
-            from .multiple import Multiple
 
-            return Multiple(table, self.name, self.load(), draws=20, iterations=10)
-        from .chained import Chained
-
-        return Chained(table, self.name, self.load())
+def _imported(code: str) -> Callable[..., Any]:
+    module, function = code.split(":")
+    return getattr(import_module(f"{__package__}.{module}"), function)
 
 
 def _learner(name: str, about: str, code: str, family: str = "", **more: Any) -> Method:
     return Method(name, about, code, learner=True, family=family or name, **more)
 
 
+def _constant(name: str, about: str, code: str = "simple:mode", **more: Any) -> Method:
+    return Method(name, about, code, one_constant=True, exports=True, **more)
+
+
+def _multiple(name: str, about: str, code: str, family: str = "", **more: Any) -> Method:
+    usual: dict[str, Any] = {"sees_outcome": "in training", "default_draws": DRAWS, "holds": "donors"}
+    return Method(name, about, code, family=family or name, **usual | more)
+
+
+DRAWS = 20
+STACKED = ("lr", "rf", "nn", "svm")
 _ROWS = [
-    Method("drop", "Leave the variable out of the model", strategy="drop", needs=("predictor",)),
-    Method("mode", "The most common level, or the median of a number"),
-    Method("mean", "The mean", "simple:mean", needs=("number",)),
-    Method("median", "The median", "simple:median", needs=("number",)),
-    Method("locf", "The patient's last value, carried forward", "simple:locf", needs=("visits",)),
-    Method("indicator", "Mode or median, plus a missing flag in the model", strategy="indicator", needs=("predictor",)),
+    Method(
+        "drop",
+        "Leave the variable out of the model",
+        plain="leaving the predictor out",
+        strategy="drop",
+        needs=("predictor",),
+        exports=True,
+    ),
+    _constant("mode", "The most common level, or the median of a number", plain="the median or commonest value"),
+    _constant("mean", "The mean", "simple:mean", needs=("number",)),
+    _constant("median", "The median", "simple:median", needs=("order",)),
+    Method(
+        "locf",
+        "The patient's last value, carried forward",
+        "simple:locf",
+        plain="the last value carried forward",
+        needs=("visits",),
+        exports=True,
+    ),
+    _constant(
+        "indicator",
+        "Mode or median, plus a missing flag in the model",
+        plain="the typical value with a missing flag",
+        strategy="indicator",
+        needs=("predictor",),
+    ),
     Method(
         "expected",
         "Regression, giving the model class probabilities",
         "chained:expected",
+        plain="the expected value by regression",
         family="stack",
         sees_outcome="never",
+        exports=True,
     ),
-    _learner("lr", "Linear, logistic or multinomial regression", "learners.linear:linear", "stack"),
-    _learner("knn", "Median or vote of the 10 nearest patients", "learners.neighbours:neighbours", holds="donors"),
-    _learner("1nn", "The nearest patient's value", "learners.neighbours:nearest", "knn", holds="donors"),
-    Method("submodels", "One model per pattern of gaps", strategy="submodels", needs=("predictor", "few targets")),
+    _learner(
+        "lr",
+        "Linear, logistic or multinomial regression",
+        "learners.linear:linear",
+        "stack",
+        plain="the likeliest value by regression",
+        exports=True,
+    ),
+    _learner(
+        "knn",
+        "Median or vote of the 10 nearest patients",
+        "learners.neighbours:neighbours",
+        plain="the most similar patients",
+        holds="donors",
+    ),
+    _learner(
+        "1nn",
+        "The nearest patient's value",
+        "learners.neighbours:nearest",
+        "knn",
+        plain="the most similar patient",
+        holds="donors",
+    ),
     Method(
+        "submodels",
+        "One model per pattern of gaps",
+        strategy="submodels",
+        needs=("predictor", "few targets"),
+        exports=True,
+    ),
+    _multiple(
         "mice",
         "Multiple imputation by chained equations, using any outcome in training",
         "mice:imputer",
-        family="mice",
-        sees_outcome="in training",
-        holds="donors",
+        plain="multiple imputation",
     ),
-    Method(
+    _multiple(
         "mice-no-outcome",
         "Multiple imputation by chained equations, without the outcome",
         "mice:imputer",
-        family="mice",
+        "mice",
+        plain="multiple imputation without the outcome",
         needs=("outcome",),
         sees_outcome="never",
-        holds="donors",
     ),
     _learner(
         "zoib",
         "Zero-one-inflated beta regression with matching",
         "learners.zoib:zoib",
+        plain="regression for a bounded score",
         needs=("bounds",),
         holds="donors",
     ),
     _learner("rf", "Random forest", "learners.forest:forest", "stack", holds="split points and leaf values"),
-    _learner("nn", "Neural network with one hidden layer", "learners.network:network", "stack"),
     _learner(
-        "svm", "Support vector machine with a radial kernel", "learners.svm:svm", "stack", holds="support vectors"
+        "nn",
+        "Neural network with one hidden layer",
+        "learners.network:network",
+        "stack",
+        plain="neural network",
+        exports=True,
+    ),
+    _learner(
+        "svm",
+        "Support vector machine with a radial kernel",
+        "learners.svm:svm",
+        "stack",
+        plain="support vector machine",
+        holds="support vectors",
     ),
     _learner("xgboost", "Gradient boosting by XGBoost", "learners.boosting:xgboost"),
     _learner("lightgbm", "Gradient boosting by LightGBM", "learners.boosting:lightgbm"),
     _learner(
-        "stack", "An SVM over the predictions of lr, rf, nn and svm", "learners.stack:stack", holds="support vectors"
+        "stack",
+        "An SVM over the predictions of lr, rf, nn and svm",
+        "learners.stack:stack",
+        plain="four learners combined",
+        reuses=STACKED,
+        holds="support vectors",
     ),
-    Method(
+    _multiple(
         "miceforest",
         "Multiple imputation by chained forests, using any outcome in training",
-        "external:Forests",
-        family="miceforest",
-        sees_outcome="in training",
+        "miceforest:MiceForest",
+        plain="multiple imputation by forests",
+        default_draws=5,
         quick=False,
-        holds="donors",
     ),
     _learner(
         "zoib-nuts",
         "The zoib model, sampled by PyMC",
         "learners.zoib_nuts:zoib_nuts",
+        plain="Bayesian regression for a bounded score",
         needs=("bounds", "pymc"),
         quick=False,
         holds="donors",
     ),
-    Method("complete-case", "Fit and decide on complete rows only", strategy="complete-case", needs=("model",)),
+    Method(
+        "complete-case",
+        "Fit and decide on complete rows only",
+        plain="complete records only",
+        strategy="complete-case",
+        needs=("model",),
+        exports=True,
+    ),
 ]
 METHODS = {method.name: method for method in _ROWS}
-STACKED = ("lr", "rf", "nn", "svm")
+
+WARM_START = "lr"
+"""Gives provisional values to a row's other gaps, for every learner."""
+BACKGROUND = "lr"
+"""Fills real gaps outside the targets, alike for every method."""
+FOR_REFERENCE = "expected"
+"""Fills the real gaps of the reference, from which nothing is deleted."""
+SOUND_DEFAULT = "expected"
+"""The verdict starts from it, and leaves it only for a rival that is clearly better."""
+USUAL_PRACTICE = "mode"
+"""What is done where nobody compares methods."""
+BENCHMARKS = ("locf", USUAL_PRACTICE)
+"""The first that suits a study is its default benchmark."""
+FOR_ANALYSIS = "mice"
+"""Makes the draws that a cohort's own regressions are run on."""
+PAPER_CHALLENGER = "stack"
+"""The ICH paper tests it against each of the others."""
 
 
 def own(name: str, estimator: Any = None) -> Method:
     """The row for a user's imputer. Without the estimator, it only describes stored results."""
-    return Method(name, "Your own imputer", "external:Own", family=name, estimator=estimator, holds="whatever it keeps")
+    return Method(
+        name, "Your own imputer", "external:Own", name, family=name, estimator=estimator, holds="whatever it keeps"
+    )
 
 
 def describe(name: str) -> Method:
@@ -156,7 +317,7 @@ def in_order(names: Collection[str]) -> list[str]:
     return [name for name in METHODS if name in names] + sorted(set(names) - set(METHODS))
 
 
-def checked_parameters(parameters: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+def checked_parameters(parameters: Parameters) -> dict[str, dict[str, Any]]:
     """Each method's settings, checked against its function's keyword arguments."""
     from pydantic import TypeAdapter, ValidationError
 

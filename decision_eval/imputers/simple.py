@@ -1,36 +1,55 @@
 """Rules that need no model: a typical value, or the last one seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..columns import Column
 from ..numerics.arrays import Floats, Keys
-from .base import Completed, Imputer
-from .table import Table
+from .base import Completed, Imputer, MethodFit, gaps_in
+from .table import TrainingTable
+from .valid import ValidValues
 
 
-class Typical(Imputer):
-    def __init__(self, table: Table, statistic: Callable[[Column, Floats], float], whole: bool = True) -> None:
-        super().__init__(table)
-        self.statistic, self.whole = statistic, whole
+@dataclass(frozen=True, eq=False)
+class SimpleImputer(Imputer):
+    valid: ValidValues
+    typical: Mapping[int, float]
+    """By column, the value for its gaps."""
+    previous: Mapping[int, int]
+    """By column, the column to copy instead. Visits are filled in order, so that one is always complete."""
+    whole: bool
+    """Whether counts are rounded."""
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
         completed = Completed(values.copy())
-        for j, rows in self.table.gaps_in(values).items():
-            self.table.settle(completed, rows, j, self._cells(completed.values[rows], j), self.whole)
+        for j, rows in gaps_in(values, self.valid.columns, {*self.typical, *self.previous}).items():
+            carried = j in self.previous
+            cells = completed.values[rows, self.previous[j]] if carried else np.full(len(rows), self.typical[j])
+            self.valid.write(completed, rows, j, cells, self.whole)
         yield completed
 
-    def _cells(self, rows: Floats, j: int) -> Floats:
-        return np.full(len(rows), self.statistic(self.table.columns[j], self.table.observed(j)))
 
+class Simple(MethodFit):
+    def __init__(
+        self,
+        table: TrainingTable,
+        statistic: Callable[[Column, Floats], float],
+        whole: bool = True,
+        carry: bool = False,
+    ) -> None:
+        super().__init__()
+        self.table, self.statistic, self.whole, self.carry = table, statistic, whole, carry
 
-class CarriedForward(Typical):
-    """Visits are filled in order, so the one before is always there. A first visit gets the typical value."""
+    def training(self) -> Iterator[Completed]:
+        return self.for_new_patients(self.table.gaps).fill(self.table.values, self.table.keys)
 
-    def _cells(self, rows: Floats, j: int) -> Floats:
-        before = previous_visit(self.table.columns, j)
-        return super()._cells(rows, j) if before is None else rows[:, before]
+    def for_new_patients(self, may_lack: Collection[int]) -> SimpleImputer:
+        columns = self.table.columns
+        previous = {j: k for j in may_lack if self.carry and (k := previous_visit(columns, j)) is not None}
+        typical = {j: self.statistic(columns[j], self.table.observed(j)) for j in may_lack if j not in previous}
+        return SimpleImputer(self.table.valid, typical, previous, self.whole)
 
 
 def previous_visit(columns: tuple[Column, ...], j: int) -> int | None:
@@ -51,17 +70,18 @@ def _mean(column: Column, observed: Floats) -> float:
     return _mode(column, observed) if column.categorical else float(observed.mean())
 
 
-def mode(table: Table) -> Imputer:
-    return Typical(table, _mode)
+def mode(table: TrainingTable) -> MethodFit:
+    return Simple(table, _mode)
 
 
-def median(table: Table) -> Imputer:
-    return Typical(table, _median)
+def median(table: TrainingTable) -> MethodFit:
+    return Simple(table, _median)
 
 
-def mean(table: Table) -> Imputer:
-    return Typical(table, _mean, whole=False)
+def mean(table: TrainingTable) -> MethodFit:
+    return Simple(table, _mean, whole=False)
 
 
-def locf(table: Table) -> Imputer:
-    return CarriedForward(table, _mode)
+def locf(table: TrainingTable) -> MethodFit:
+    """A first visit gets the typical value."""
+    return Simple(table, _mode, carry=True)

@@ -9,7 +9,7 @@ from scipy.special import expit, stdtrit
 from decision_eval.columns import Column
 from decision_eval.evaluation.records import Scenario
 from decision_eval.imputers.registry import METHODS
-from decision_eval.imputers.table import Table
+from decision_eval.imputers.table import TrainingTable
 from decision_eval.numerics.rubin import degrees_of_freedom, rubin
 from decision_eval.pipeline.rule import Rule
 from tests.cohorts import case_of
@@ -18,7 +18,9 @@ COLUMNS = (Column("x", "continuous"), Column("y", "continuous"))
 
 
 def completed(method, values, seed, draws=5):
-    table = Table(COLUMNS[: values.shape[1]], values, seed, parameters={"mice": {"numbers": "normal", "draws": draws}})
+    table = TrainingTable(
+        COLUMNS[: values.shape[1]], values, seed, parameters={"mice": {"numbers": "normal", "draws": draws}}
+    )
     return [draw.values for draw in METHODS[method].fit(table).training()]
 
 

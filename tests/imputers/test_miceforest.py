@@ -5,6 +5,7 @@ import pytest
 
 from decision_eval.columns import Column
 from decision_eval.imputers.miceforest import MiceForest
+from decision_eval.imputers.table import TrainingTable
 from decision_eval.seeds import row_keys
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,17 +28,30 @@ def mixed(n, seed):
     return np.where(rng.random(values.shape) < 0.2, np.nan, values)
 
 
+def forests(columns, values, seed=0, draws=1, **settings):
+    return MiceForest(TrainingTable(columns, np.array(values, dtype=float), seed), draws=draws, **settings)
+
+
+def trained(fit):
+    return np.array([draw.values for draw in fit.training()])
+
+
+def filled_by(fit, new, keys=None):
+    imputer = pickle.loads(pickle.dumps(fit.for_new_patients(np.flatnonzero(np.isnan(new).any(axis=0)).tolist())))
+    return np.array([draw.values for draw in imputer.fill(new, row_keys(new) if keys is None else keys)])
+
+
 @pytest.fixture(scope="module")
 def fitted():
     values = mixed(120, 0)
-    imputer = MiceForest(MIXED, np.int64(2**62), draws=2, iterations=2)
-    return imputer, values, imputer.fit(values)
+    imputer = forests(MIXED, values, 2**62, draws=2, iterations=2)
+    return imputer, values, trained(imputer)
 
 
 def test_gaps_get_observed_values_and_the_rest_is_untouched(fitted):
     imputer, values, completed = fitted
     new = mixed(40, 1)
-    for given, filled in [(values, completed), (new, imputer.fill(new, row_keys(new)))]:
+    for given, filled in [(values, completed), (new, filled_by(imputer, new))]:
         assert filled.shape == (2, *given.shape)
         assert (filled[0] != filled[1]).any()
         assert (filled == given)[:, ~np.isnan(given)].all()
@@ -48,52 +62,50 @@ def test_gaps_get_observed_values_and_the_rest_is_untouched(fitted):
 def test_a_new_row_does_not_depend_on_other_rows_or_calls(fitted):
     imputer, new = fitted[0], mixed(30, 2)
     keys = row_keys(new)
-    together = imputer.fill(new, keys)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(imputer)).fill(new[::-1], keys[::-1]), together[:, ::-1])
+    together = filled_by(imputer, new, keys)
+    np.testing.assert_array_equal(filled_by(imputer, new[::-1], keys[::-1]), together[:, ::-1])
     for row in range(10):
-        np.testing.assert_array_equal(imputer.fill(new[[row]], keys[[row]]), together[:, [row]])
-    assert imputer.fill(new[:0], keys[:0]).shape == (2, 0, 4)
+        np.testing.assert_array_equal(filled_by(imputer, new[[row]], keys[[row]]), together[:, [row]])
+    assert filled_by(imputer, new[:0], keys[:0]).shape == (2, 0, 4)
 
 
 def test_the_seed_fixes_each_draw(fitted):
     _, values, completed = fitted
-    np.testing.assert_array_equal(MiceForest(MIXED, 2**62, draws=1, iterations=2).fit(values)[0], completed[0])
-    assert (MiceForest(MIXED, 1, draws=1, iterations=2).fit(values)[0] != completed[0]).any()
+    np.testing.assert_array_equal(trained(forests(MIXED, values, 2**62, draws=1, iterations=2))[0], completed[0])
+    assert (trained(forests(MIXED, values, 1, draws=1, iterations=2))[0] != completed[0]).any()
 
 
 @pytest.mark.parametrize("early_gap", [False, True])
 def test_rows_beyond_256_train_and_donate(early_gap):
     values = np.tile(np.arange(600.0)[:, None], 2)
     values[3, 1] = np.nan if early_gap else 3
-    imputer = MiceForest(NUMBERS[:2], 0, draws=1)
-    imputer.fit(values)
+    imputer = forests(NUMBERS[:2], values)
     new = np.array([[500.0, np.nan]])
-    assert imputer.fill(new, row_keys(new))[0, 0, 1] == pytest.approx(500, abs=15)
+    assert filled_by(imputer, new)[0, 0, 1] == pytest.approx(500, abs=15)
 
 
 def test_columns_complete_in_training_are_filled_alike_in_any_order():
     values = np.random.default_rng(0).normal(size=(60, 3))
     new = np.where(np.eye(3), np.nan, values[:3])
-    first, second = (MiceForest(NUMBERS, 0, draws=1) for _ in range(2))
-    np.testing.assert_array_equal(first.fit(values), second.fit(values))
-    second.fill(new[2:], row_keys(new[2:]))
-    filled = first.fill(new, row_keys(new))
+    first, second = (forests(NUMBERS, values) for _ in range(2))
+    filled_by(second, new[2:], row_keys(new[2:]))
+    filled = filled_by(first, new)
     assert np.isfinite(filled).all()
-    np.testing.assert_array_equal(filled, second.fill(new, row_keys(new)))
+    np.testing.assert_array_equal(filled, filled_by(second, new))
 
 
 def test_a_rare_level_does_not_break_matching():
     x = np.arange(1200.0)
     values = np.column_stack([x, np.where(x > 600, 1.0, 0.0)])
     values[-1, 1], values[5:500:10, 1] = 4, np.nan
-    assert (MiceForest([MIXED[0], MIXED[2]], 0, draws=1).fit(values)[0, 5:500:10, 1] == 0).all()
+    assert (trained(forests([MIXED[0], MIXED[2]], values, 0, draws=1))[0, 5:500:10, 1] == 0).all()
 
 
 def test_tied_patients_draw_on_all_their_donors():
     group = np.repeat([0.0, 1.0], 1000)
     values = np.column_stack([group, np.tile(np.arange(1000) < 300, 2)])
     values[::2, 1] = np.nan
-    completed = MiceForest([MIXED[1], MIXED[1]], 0, draws=1).fit(values)
+    completed = trained(forests([MIXED[1], MIXED[1]], values, 0, draws=1))
     assert completed[0, ::2, 1].mean() == pytest.approx(0.3, abs=0.045)  # 3 binomial SEs
 
 
@@ -101,9 +113,9 @@ def test_two_gaps_in_a_row_keep_their_correlation():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(400, 1)) + 0.2 * rng.normal(size=(400, 2))
     values[:100] = np.nan
-    imputer = MiceForest(NUMBERS[:2], 0, draws=1)
-    assert np.corrcoef(imputer.fit(values)[0, :100].T)[0, 1] > 0.85
-    assert np.corrcoef(imputer.fill(values[:100], np.arange(100, dtype=np.uint64))[0].T)[0, 1] > 0.85
+    imputer = forests(NUMBERS[:2], values)
+    assert np.corrcoef(trained(imputer)[0, :100].T)[0, 1] > 0.85
+    assert np.corrcoef(filled_by(imputer, values[:100], np.arange(100, dtype=np.uint64))[0].T)[0, 1] > 0.85
 
 
 def test_a_column_is_not_filled_from_a_later_visit():
@@ -111,8 +123,8 @@ def test_a_column_is_not_filled_from_a_later_visit():
     values = np.tile(rng.normal(size=(300, 1)), 3)
     truth = values[:, 0].copy()
     values[:100, 0], values[100:150, 2] = np.nan, np.nan
-    imputer = MiceForest([Column(f"y{v}", "continuous", visit=v) for v in range(3)], 0, draws=1, iterations=2)
-    for table in imputer.fit(values)[0], imputer.fill(values, row_keys(values))[0]:
+    imputer = forests([Column(f"y{v}", "continuous", visit=v) for v in range(3)], values, iterations=2)
+    for table in trained(imputer)[0], filled_by(imputer, values, row_keys(values))[0]:
         assert abs(np.corrcoef(table[:100, 0], truth[:100])[0, 1]) < 0.3
         assert np.corrcoef(table[100:150, 2], truth[100:150])[0, 1] > 0.9
 
@@ -128,6 +140,6 @@ def test_a_column_is_not_filled_from_a_later_visit():
     ],
 )
 def test_tiny_and_constant_tables_are_completed(values):
-    imputer = MiceForest(NUMBERS, 0, draws=1)
-    assert np.isfinite(imputer.fit(np.array(values, dtype=float))).all()
-    assert np.isfinite(imputer.fill(np.full((1, 3), np.nan), np.zeros(1, dtype=np.uint64))).all()
+    imputer = forests(NUMBERS, values)
+    assert np.isfinite(trained(imputer)).all()
+    assert np.isfinite(filled_by(imputer, np.full((1, 3), np.nan), np.zeros(1, dtype=np.uint64))).all()

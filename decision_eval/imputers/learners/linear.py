@@ -1,9 +1,11 @@
 """Linear, logistic and multinomial regression."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import softmax
 
-from ...numerics.arrays import Floats
+from ...numerics.arrays import Floats, Keys
 from ...numerics.regression import fit_logistic, with_intercept
 from ..problem import Model, Problem
 from .sample import Sample, chunks, products
@@ -19,33 +21,50 @@ def linear(problem: Problem, *, penalty: Positive | None = None) -> Model:
     return learn(Linear, problem, sample, {"penalty": penalty}, {"penalty": 0.1 if problem.classes else 0.0})
 
 
+@dataclass(frozen=True, eq=False)
+class Equation(Model):
+    """intercept + coef @ x: one row for a number, or one for each class, whose probabilities are their softmax."""
+
+    intercept: Floats
+    coef: Floats
+
+    def scores(self, x: Floats) -> Floats:
+        scores = products(x, self.coef)
+        scores += self.intercept
+        if len(self.coef) > 1:
+            for rows in chunks(len(x), len(self.coef)):
+                scores[rows] = softmax(scores[rows], axis=1)
+        return scores
+
+    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
+        return self.scores(x) if len(self.coef) > 1 else self.scores(x)[:, 0]
+
+
 class Linear(Learner):
     def __init__(self, sample: Sample, seed: int, penalty: float) -> None:
-        self.classes = sample.classes
-        self.centre = sample.counts @ sample.x / sample.counts.sum()
-        design = with_intercept(sample.x - self.centre)
-        ridge = np.r_[0.0, np.full(len(self.centre), penalty)]
+        self.classes, converged = sample.classes, True
+        centre = sample.counts @ sample.x / sample.counts.sum()
+        design = with_intercept(sample.x - centre)
+        ridge = np.r_[0.0, np.full(len(centre), penalty)]
         if not self.classes:
             axes, spread = _principal_axes(design, sample)
             moments = (sample.counts * (sample.y - sample.mean)) @ design[:, 1:]
-            self.coef = np.r_[sample.mean, axes @ (moments @ axes / (spread + penalty))][None]
-            return
-        if (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
+            coef = np.r_[sample.mean, axes @ (moments @ axes / (spread + penalty))][None]
+        elif (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
             start = np.zeros((self.classes - 1, len(ridge)))
             start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
             fit = fit_logistic(design, sample.y, self.classes, ridge, sample.counts.astype(float), start, 1e-3)
-            self.coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
+            coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
         else:
-            self.coef, converged = _quasi_newton(design, sample, penalty)
+            coef, converged = _quasi_newton(design, sample, penalty)
+        self.equation = Equation(coef[:, 0] - coef[:, 1:] @ centre, np.ascontiguousarray(coef[:, 1:]))
         self.notes = () if converged else (UNCONVERGED,)
 
     def scores(self, x: Floats) -> Floats:
-        scores = products(x - self.centre, self.coef[:, 1:])
-        scores += self.coef[:, 0]
-        if self.classes:
-            for rows in chunks(len(x), self.classes):
-                scores[rows] = softmax(scores[rows], axis=1)
-        return scores
+        return self.equation.scores(x)
+
+    def for_prediction(self) -> Equation:
+        return self.equation
 
 
 def _principal_axes(design: Floats, sample: Sample) -> tuple[Floats, Floats]:
