@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # `--help` reads the registry, and must not wait for NumPy
     from .base import MethodFit
     from .table import TrainingTable
 
-Need = Literal["number", "order", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
+Need = Literal["number", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
 Parameters = Mapping[str, Mapping[str, Any]]
 """A study's settings, by method name."""
 
@@ -32,6 +32,8 @@ class Method:
     """The learners whose fits are part of its own, and so of its cost."""
     strategy: Literal["fill", "indicator", "drop", "submodels", "complete-case"] = "fill"
     needs: tuple[Need, ...] = ()
+    by_rank: bool = False
+    """It reads only the order of values, so ordered levels meet its need for a number."""
     sees_outcome: Literal["in training", "if apparent", "never"] = "if apparent"
     default_draws: int = 1
     one_constant: bool = False
@@ -150,7 +152,7 @@ _ROWS = [
     ),
     _constant("mode", "The most common level, or the median of a number", plain="the median or commonest value"),
     _constant("mean", "The mean", "simple:mean", needs=("number",)),
-    _constant("median", "The median", "simple:median", needs=("order",)),
+    _constant("median", "The median", "simple:median", needs=("number",), by_rank=True),
     Method(
         "locf",
         "The patient's last value, carried forward",

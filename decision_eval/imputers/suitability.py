@@ -15,8 +15,10 @@ def unsuitable(method: Method, cohort: Cohort, targets: Sequence[int]) -> str | 
     """Why the method cannot be compared on these targets, or None if it can."""
     columns = [cohort.columns[j] for j in targets]
     checks = {
-        "number": (any(not c.categorical for c in columns), "It needs a numeric target."),
-        "order": (any(not c.categorical or c.kind == "ordinal" for c in columns), "It needs a numeric target."),
+        "number": (
+            any(not c.categorical or (method.by_rank and c.kind == "ordinal") for c in columns),
+            "It needs a numeric target.",
+        ),
         "visits": (
             all(previous_visit(cohort.columns, j) is not None for j in targets),
             "It needs an earlier visit of the target (--baseline or --time).",
