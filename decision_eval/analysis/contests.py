@@ -100,7 +100,7 @@ def _giveaway_read_by(name: str, contest: Contest) -> float | None:
     """The AUC of gaps that predict the outcome, were not redrawn, and show through this method."""
     stored, scenario, case = contest.stored, contest.scenario, contest.stored.case
     # One value in every gap is as good as a flag to a model that can bend around it.
-    bends = case.study.model != "logistic" or any(f.function == "spline" for term in case.recipe.terms for f in term)
+    bends = case.modelling is not None and case.modelling.bends
     flags = name == "indicator" or (bends and name in ("mode", "mean", "median"))
     masks = [np.isnan(case.cohort.values[:, case.cohort.targets])] if flags or name == "submodels" else []
     if flags and case.mechanism(scenario.mechanism).kind in ("mar", "mnar", "ratio") and not case.redraws(scenario):

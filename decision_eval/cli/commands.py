@@ -100,7 +100,7 @@ def apply(
     frame = getattr(pipeline, verb)(table, **reading, **more)
     write_table(frame, output, like=table)
     print(f"Method: {pipeline.method}, refitted on {len(pipeline.case.cohort):,} rows")
-    for note in (*table.notes, *table.warnings, *sorted(pipeline.rule.notes())):
+    for note in (*table.notes, *table.warnings, *pipeline.notes):
         print(f"Note: {note}")
     if verb == "predict" and (outcome := pipeline.case.cohort.outcome):
         learned = "" if isinstance(results.study.threshold, float) else f" ({results.study.threshold}, illustrative)"

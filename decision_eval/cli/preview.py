@@ -7,9 +7,9 @@ from dataclasses import replace
 import joblib
 import numpy as np
 
-from ..evaluation import protocols
 from ..evaluation.case import Case
 from ..evaluation.progress import span
+from ..evaluation.trial import Trial
 from ..numerics.threads import one_thread
 
 PILOT_ROWS = 5000
@@ -69,7 +69,7 @@ def _seconds(case: Case) -> tuple[float, float]:
     return seconds * fits * runs, runs * len(methods) * (SCORING * size / 1e6 + 2e-4)
 
 
-def _head(trial: protocols.Trial, rows: int) -> protocols.Trial:
+def _head(trial: Trial, rows: int) -> Trial:
     cohort = trial.cohort
     return replace(
         trial,
@@ -81,10 +81,7 @@ def _head(trial: protocols.Trial, rows: int) -> protocols.Trial:
     )
 
 
-def _time_fit(trial: protocols.Trial, methods: Sequence, case: Case) -> float:
+def _time_fit(trial: Trial, methods: Sequence, case: Case) -> float:
     start = time.process_time()
-    if case.study.protocol == "held-out":
-        protocols.held_out(trial, methods, only_fold=int(trial.folds[0]))
-    else:
-        protocols.apparent(trial, methods)
+    case.assess(trial, methods, folds=1)
     return time.process_time() - start

@@ -24,7 +24,8 @@ from ..imputers.registry import METHODS
 from ..numerics.arrays import Floats, Keys
 from ..numerics.threads import one_thread
 from ..pipeline import formula
-from ..pipeline.rule import Rule, Training
+from ..pipeline.fitting import Fitting
+from ..pipeline.training import Training
 from ..seeds import mix, row_keys, seed_for
 
 Source: TypeAlias = pd.DataFrame | str | Path | Table
@@ -32,17 +33,18 @@ Setting: TypeAlias = str | Sequence[str | float] | None
 
 
 class Pipeline:
-    """The Rule that the study evaluated, fitted on everyone. It keeps the cohort's rows in memory."""
+    """The pipeline that the study evaluated, fitted on everyone. It keeps the cohort's rows in memory."""
 
-    def __init__(self, case: Case, method: str) -> None:
+    def __init__(self, case: Case, method: str, shrinkage: float = 1.0) -> None:
         self.case, self.method, cohort = case, method, case.cohort
-        y = None if case.recipe.source is not None else cohort.y
         with one_thread():
-            training = Training(case.recipe, cohort.values, y, seed_for(case.study.seed, "everyone"))
+            training = Training(case.recipe, cohort.values, cohort.y, seed_for(case.study.seed, "everyone"))
             try:
-                self.rule = Rule(training, case.method(method))
+                fitting = Fitting(training, case.method(method), shrinkage=shrinkage)
+                self.filler, self.fitted = fitting.filler, fitting.pipeline if cohort.outcome else None
             except ValueError as error:
                 raise RunError(f"{method} could not be fitted on the whole cohort: {error}.") from error
+        self.notes = sorted(fitting.notes())
 
     def __repr__(self) -> str:
         return f"<Pipeline: {self.method}, fitted on {len(self.case.cohort):,} rows, which it holds>"
@@ -54,15 +56,16 @@ class Pipeline:
     @property
     def threshold(self) -> float:
         wanted = self.case.study.threshold
-        return wanted if isinstance(wanted, float) else self.rule.thresholds()[wanted == "youden"]
+        assert self.fitted
+        return wanted if isinstance(wanted, float) else self.fitted.thresholds[wanted == "youden"]
 
     def impute(self, data: Source, *, draws: bool = False, **reading: Setting) -> pd.DataFrame:
         """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
-        if not self.rule.method.fills:
+        if not self.case.method(self.method).fills:
             raise InputError(f"Method {self.method!r} imputes no values. Choose another with --method.")
         patients, keys = self._read(data, reading, set())
         with one_thread():
-            completed = list(self.rule.fill(patients.values, keys))
+            completed = list(self.filler.fill(patients.values, keys))
         if draws:
             frames = [patients.filled(draw.values) for draw in completed]
             name = next(
@@ -77,23 +80,27 @@ class Pipeline:
 
     def predict(self, data: Source, **reading: Setting) -> pd.DataFrame:
         """The table plus `risk`, `decision` (1 at or above the threshold) and `imputed`, the filled fields."""
-        recipe, strategy = self.case.recipe, self.rule.method.strategy
-        if not recipe.outcome:
+        recipe, strategy = self.case.recipe, self.case.method(self.method).strategy
+        if not (recipe.outcome and self.fitted):
             raise InputError("This study has no outcome, so no model to predict with. Use impute.")
-        unused = set(recipe.targets) if strategy == "drop" else {recipe.source}
+        unused = (
+            set(recipe.targets)
+            if strategy == "drop"
+            else {j for j in recipe.targets if recipe.columns[j].name in recipe.outcome.derived_from}
+        )
         patients, keys = self._read(data, reading, unused)
         self._check_domains(patients.values)
-        unseen = np.isnan(patients.values).any(axis=0) & ~self.rule.training.gaps.any(axis=0)
+        unseen = np.isnan(patients.values).any(axis=0) & ~np.isnan(self.case.cohort.values).any(axis=0)
         if strategy == "indicator" and (names := [recipe.columns[j].name for j in recipe.targets if unseen[j]]):
             text = f"The cohort has no gaps in {', '.join(names)} to learn a flag from, so indicator acts as mode."
             warnings.warn(text, stacklevel=2)
         with one_thread():
-            risk = self.rule.risk(patients.values, keys)
+            risk = self.fitted.risk(patients.values, keys)
         decision = pd.array(risk >= np.float32(self.threshold), dtype="Int64")
         decision[np.isnan(risk)] = pd.NA
         imputed = np.full(len(risk), "", dtype=object)
         for j in self.case.cohort.predictors:
-            if self.rule.method.fills or j not in recipe.targets:
+            if self.case.method(self.method).fills or j not in recipe.targets:
                 imputed[np.isnan(patients.values[:, j])] += f"; {recipe.columns[j].name}"
         extra = {"risk": risk.astype(float).round(8), "decision": decision, "imputed": [text[2:] for text in imputed]}
         return patients.annotated(pd.DataFrame(extra))
@@ -124,7 +131,7 @@ class Pipeline:
         return patients, keys
 
     def _check_domains(self, values: Floats) -> None:
-        names, factors = [column.name for column in self.case.cohort.columns], set().union(*self.case.recipe.terms)
+        names, factors = [column.name for column in self.case.cohort.columns], set().union(*self.case.terms)
         if problems := [
             p for f in sorted(factors) if (p := formula.outside_domain(f, values[:, names.index(f.column)]))
         ]:

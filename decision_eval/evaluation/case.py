@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,18 @@ from ..cohort.simulate import simulate
 from ..imputers import registry
 from ..numerics.threads import one_thread
 from ..pipeline import formula
-from ..pipeline.rule import Recipe
+from ..pipeline.modelling import Modelling, OwnClassifier, Regression
+from ..pipeline.recipe import Recipe
+from ..pipeline.strategies import STRATEGIES
 from ..seeds import rng_for, seed_for
 from . import protocols
+from .assessment import assess
 from .records import MASK, REFERENCE, Record, Scenario
 from .study import Study
+from .trial import Trial
+
+REFERENCE_METHOD = replace(registry.METHODS["expected"], name=REFERENCE)
+"""Nothing is deleted for the reference, so it imputes real gaps only."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +59,13 @@ class Case:
         return bool(self.cohort.outcome) and any(rate is not None for _, rate in self.scenarios)
 
     def on_outcome(self, scenario: Scenario) -> bool:
-        """Whether the gaps depend on the outcome, or on the score behind a cut-off."""
-        mechanism, source = self.mechanism(scenario.mechanism), self.recipe.source
-        return mechanism.on_outcome or (source is not None and mechanism.driver == self.cohort.columns[source].name)
+        """Whether the gaps depend on the outcome, or on a column that it is derived from."""
+        mechanism, outcome = self.mechanism(scenario.mechanism), self.cohort.outcome
+        return mechanism.on_outcome or bool(outcome and mechanism.driver in outcome.derived_from)
+
+    def decides_for_everyone(self, name: str) -> bool:
+        """False for a method that gives no risk to a patient with gaps, and so is scored on the others only."""
+        return STRATEGIES[self.method(name).strategy].decides_for_everyone
 
     def redraws(self, scenario: Scenario) -> bool:
         """Whether new patients' gaps give the outcome away, and so are also redrawn at random."""
@@ -62,24 +74,25 @@ class Case:
         )
 
     @cached_property
+    def terms(self) -> tuple[formula.Term, ...]:
+        if self.study.formula:
+            return formula.parse(self.study.formula, self.study.outcome)
+        return tuple((formula.Factor(self.cohort.columns[j].name),) for j in self.cohort.predictors)
+
+    @cached_property
+    def modelling(self) -> Modelling | None:
+        if (outcome := self.cohort.outcome) is None:
+            return None
+        if self.study.model == "logistic":
+            return Regression(outcome, self.terms, self.study.ridge)
+        return OwnClassifier(outcome, self.terms, self.estimators.get(self.study.model))
+
+    @cached_property
     def recipe(self) -> Recipe:
-        study, cohort = self.study, self.cohort
-        terms: tuple[formula.Term, ...] = tuple((formula.Factor(cohort.columns[j].name),) for j in cohort.predictors)
-        columns = list(cohort.columns)
-        if study.cutoff is not None:  # the score behind the outcome comes last, so that it fills no other column
-            source = cohort.targets[-1]
-            latest = max((column.visit for j, column in enumerate(columns) if j != source), default=0)
-            columns[source] = replace(columns[source], visit=latest + 1)
-        return Recipe(
-            tuple(columns),
-            cohort.targets,
-            formula.parse(study.formula, study.outcome) if study.formula else terms,
-            cohort.outcome,
-            study.ridge,
-            self.estimators.get(study.model),
-            study.tuning == "paper",
-            study.parameters,
-        )
+        study, cohort, outcome = self.study, self.cohort, self.cohort.outcome
+        columns = outcome.in_filling_order(cohort.columns) if outcome else cohort.columns
+        tuned = study.tuning == "paper"
+        return Recipe(columns, cohort.targets, outcome, self.modelling, tuned, study.parameters, study.min_cell)
 
     def mechanism(self, name: str) -> missingness.Mechanism:
         strength = self.study.strength
@@ -89,16 +102,16 @@ class Case:
     def method(self, name: str) -> registry.Method:
         return registry.METHODS.get(name) or registry.own(name, self.estimators.get(name))
 
-    def trial(self, scenario: Scenario | None, replicate: int) -> protocols.Trial:
+    def trial(self, scenario: Scenario | None, replicate: int) -> Trial:
         """Folds depend on the replicate alone, so all scenarios share one reference."""
         study, cohort = self.study, self.cohort
         if study.simulate:
             cohort = simulated(study, replicate)
         folds = protocols.assign_folds(cohort, study.folds, study.fold_by, rng_for(study.seed, "folds", replicate))
         nothing = np.zeros((len(cohort), len(cohort.targets)), dtype=bool)
-        trial = protocols.Trial(cohort, self.recipe, folds, seed_for(study.seed, replicate), nothing, nothing)
+        trial = Trial(cohort, self.recipe, folds, seed_for(study.seed, replicate), nothing, nothing)
         if scenario is None:
-            return trial
+            return replace(trial, is_reference=self.has_reference)
         mechanism = self.mechanism(scenario.mechanism)
         # Without the driver's name, so that renaming a column, or reshaping wide to long, changes no number.
         seed = seed_for(study.seed, mechanism.kind, mechanism.ratio, scenario.rate, replicate)
@@ -112,20 +125,23 @@ class Case:
             missing_at=study.missing_at,
         )
 
+    def assess(self, trial: Trial, methods: Sequence[registry.Method], folds: int | None = None) -> dict[str, Record]:
+        """Under the study's protocol; with `folds`, in the first so many only."""
+        return assess(trial, islice(protocols.PROTOCOLS[self.study.protocol](trial), folds), methods)
+
     @one_thread()
     def run(self, scenario: Scenario | None, replicate: int, names: Sequence[str]) -> dict[str, Record]:
         """One task. It depends on no other."""
         trial = self.trial(scenario, replicate)
-        protocol = protocols.held_out if self.study.protocol == "held-out" else protocols.apparent
         if scenario is None:
-            record = protocol(trial, [protocols.REFERENCE_METHOD])[REFERENCE] if self.has_reference else Record()
+            record = self.assess(trial, [REFERENCE_METHOD])[REFERENCE] if self.has_reference else Record()
             record.arrays["folds"] = trial.folds.astype(np.uint8)
             record.arrays["truth"] = trial.cohort.values[:, trial.cohort.targets]
             return {REFERENCE: record}
         methods = [self.method(name) for name in names if name != MASK]
         for method in methods:
             method.load()  # before any clock starts
-        records = protocol(trial, methods) if methods else {}
+        records = self.assess(trial, methods) if methods else {}
         return records | ({MASK: Record({"gaps": trial.scored})} if MASK in names else {})
 
 

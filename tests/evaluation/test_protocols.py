@@ -1,6 +1,7 @@
 """The held-out protocol cannot leak."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from sklearn.impute import KNNImputer
 from sklearn.metrics import roc_auc_score
 
 from decision_eval.evaluation import protocols
+from decision_eval.evaluation.assessment import assess
 from decision_eval.evaluation.records import REFERENCE, Scenario
 from decision_eval.imputers.registry import METHODS
 from tests.cohorts import case_of, cell, clinic, quick, visits
@@ -32,8 +34,12 @@ def setup(name, frame, **settings):
     return case, case.method(name)
 
 
+def held_out(trial, methods, folds=None):
+    return assess(trial, islice(protocols.cross_validated(trial), folds), methods)
+
+
 def first_fold(trial, method, name="risks"):
-    record = protocols.held_out(trial, [method], only_fold=0)[method.name]
+    record = held_out(trial, [method], 1)[method.name]
     assert record.error is None
     return record.arrays[name][0, trial.folds == 0]
 
@@ -68,7 +74,7 @@ def gains(name, leak=False):
             values, gone = trial.cohort.values.copy(), trial.deleted[:, 0]
             values[gone, -1] = np.where(trial.cohort.y[gone], values[~gone, -1].max(), values[~gone, -1].min())
             trial = replace(trial, cohort=replace(trial.cohort, values=values), deleted=trial.deleted & False)
-        risk = protocols.held_out(trial, [method])[name].arrays["risks"][0]
+        risk = held_out(trial, [method])[name].arrays["risks"][0]
         y, decided = trial.cohort.y, ~np.isnan(risk)
         found.append(roc_auc_score(y[decided], risk[decided]) - roc_auc_score(y[decided], reference[decided]))
     return np.mean(found)
@@ -136,7 +142,7 @@ def test_a_visit_is_never_filled_from_a_later_one(name):
     values = trial.cohort.values.copy()
     values[:, -1] = np.random.default_rng(0).permutation(values[:, -1])
     both = (trial, replace(trial, cohort=replace(trial.cohort, values=values)))
-    first, second = (protocols.held_out(t, [method])[name].arrays["imputed"] for t in both)
+    first, second = (held_out(t, [method])[name].arrays["imputed"] for t in both)
     earlier = np.nonzero(trial.deleted)[1] == 0
     np.testing.assert_array_equal(first[earlier], second[earlier])
     assert name == "locf" or (first[~earlier] != second[~earlier]).any()
@@ -169,6 +175,6 @@ def test_the_score_behind_a_cutoff_never_fills_a_training_rows_predictor():
     values = trial.cohort.values.copy()
     values[:, -1] = values[::-1, -1]
     both = (trial, replace(trial, cohort=replace(trial.cohort, values=values)))
-    first, second = (protocols.apparent(t, [METHODS["lr"]])["lr"].arrays["imputed"] for t in both)
+    first, second = (assess(t, protocols.apparent(t), [METHODS["lr"]])["lr"].arrays["imputed"] for t in both)
     predictor = np.nonzero(trial.deleted)[1] == 0
     assert (first == second)[predictor].all() and (first != second).any()

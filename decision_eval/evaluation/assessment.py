@@ -1,0 +1,75 @@
+"""Fit each method on a protocol's development patients, and record what it says of the new ones."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..imputers.registry import Method
+from ..numerics.arrays import Bools, Floats
+from ..pipeline.fitting import Fitting
+from ..seeds import mix, seed_for
+from .protocols import Pair
+from .recorder import Recorder
+from .records import Record
+from .trial import Trial
+
+PROBES = 256
+"""Patients whom every fold's model scores, to measure how much a refit moves a risk."""
+
+
+def assess(trial: Trial, pairs: Iterable[Pair], methods: Sequence[Method]) -> dict[str, Record]:
+    patients, recorders = _NewPatients(trial), [Recorder(trial, method) for method in methods]
+    for pair in pairs:
+        for recorder in recorders:
+            if not recorder.error:
+                with recorder.attempt():
+                    _on_training_rows(pair, recorder) if pair.apparent else _on_new_patients(pair, recorder, patients)
+        pair.development.release()
+    return {recorder.method.name: recorder.record() for recorder in recorders}
+
+
+class _NewPatients:
+    """The trial's cohort as pipelines meet it, without outcomes."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self.masked = trial, trial.without(trial.deleted)
+        self.values = trial.cohort.values if trial.missing_at == "development" else self.masked
+        self.keys = mix(np.arange(len(self.values), dtype=np.uint64), seed_for(trial.seed, "new patients"))
+
+    @cached_property
+    def redrawn(self) -> Floats | None:
+        return None if self._trial.redrawn is None else self._trial.without(self._trial.redrawn)
+
+    def gaps(self, rows: Bools) -> Bools:
+        """Every pattern of gaps that a pipeline for these rows will meet."""
+        tables = [self.masked[rows], self.values[:PROBES], *([] if self.redrawn is None else [self.redrawn[rows]])]
+        tables += [] if self.values is self.masked else [self.values[rows]]
+        return np.isnan(np.vstack(tables))
+
+
+def _on_new_patients(pair: Pair, recorder: Recorder, patients: _NewPatients) -> None:
+    rows, keys = pair.new, patients.keys[pair.new]
+    fitting = Fitting(pair.development, recorder.method, patients.gaps(rows))
+    draws = list(fitting.filler.fill(patients.masked[rows], keys)) if recorder.imputes else None
+    if draws:
+        recorder.add_imputations(rows, draws)
+    if fitting.recipe.outcome:
+        pipeline, values = fitting.pipeline, patients.values[rows]
+        completed = pipeline.completed(values, keys, draws if patients.values is patients.masked else None)
+        recorder.add_risks("risks", rows, pipeline.risk_of_draws(completed, np.isnan(values)))
+        if patients.redrawn is not None:
+            recorder.add_risks("redrawn", rows, pipeline.risk(patients.redrawn[rows], keys))
+        recorder.add_probes(pipeline, patients.values[:PROBES], patients.keys[:PROBES])
+        recorder.add_thresholds([pipeline.thresholds])
+    recorder.add_fitting(fitting)
+
+
+def _on_training_rows(pair: Pair, recorder: Recorder) -> None:
+    fitting = Fitting(pair.development, recorder.method, pair.development.gaps, apparent=True)
+    if recorder.imputes:
+        recorder.add_imputations(pair.new, fitting.completed)
+    if fitting.recipe.outcome:
+        recorder.add_risks("risks", pair.new, np.array(fitting.risks))
+        recorder.add_thresholds([fitting.thresholds(draw) for draw in range(len(fitting.risks))])
+    recorder.add_fitting(fitting)

@@ -1,0 +1,89 @@
+"""One method's results in one trial, gathered fold by fold into a Record."""
+
+import time
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from ..imputers.base import Completed, pool
+from ..imputers.registry import Method
+from ..numerics.arrays import Bools, Floats, Keys
+from ..pipeline.fitted import FittedPipeline, Thresholds
+from ..pipeline.fitting import Fitting
+from ..pipeline.strategies import STRATEGIES
+from .records import Record
+from .trial import Trial
+
+
+class Recorder:
+    def __init__(self, trial: Trial, method: Method) -> None:
+        self.trial, self.method, self.seconds, self.error = trial, method, 0.0, ""
+        self.imputes = method.fills and not trial.is_reference
+        self.arrays: dict[str, np.ndarray] = {}
+        self.stacked: dict[str, list] = defaultdict(list)
+        self.notes, self.chosen, self.coefficients = Counter[str](), list[dict](), defaultdict[str, list](list)
+        self._probes: Completed | None = None
+        if self.imputes:
+            self.arrays = {name: np.full(trial.scored.shape, np.nan) for name in ("imputed", "drawn")}
+            self.arrays["clipped"] = np.zeros(trial.scored.shape[1])
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Time the block, and keep its failure or its library's warnings."""
+        start = time.process_time()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                yield
+            except MemoryError:
+                raise
+            except Exception as error:
+                self.error = f"{type(error).__name__}: {error}"[:400]
+        self.notes.update({f"It gave a {warning.category.__name__}." for warning in caught})
+        self.seconds += time.process_time() - start
+
+    def add_imputations(self, rows: Bools, draws: Sequence[Completed]) -> None:
+        for place, j in enumerate(self.trial.cohort.targets):
+            scored = self.trial.scored[:, place] & rows
+            cells = np.array([draw.values[scored[rows], j] for draw in draws])
+            self.arrays["imputed"][scored, place] = pool(cells, self.trial.cohort.columns[j])
+            self.arrays["drawn"][scored, place] = cells[0]
+            clipped = [draw.clipped[j][scored[rows]].sum() for draw in draws if j in draw.clipped]
+            self.arrays["clipped"][place] += np.sum(clipped) / len(draws)
+
+    def add_risks(self, name: str, rows: Bools, risks: Floats) -> None:
+        risks = np.atleast_2d(risks)
+        if STRATEGIES[self.method.strategy].decides_for_everyone and not np.isfinite(risks).all():
+            raise ValueError("the model gave undefined risks")
+        if name not in self.arrays:
+            self.arrays[name] = np.full((len(risks), len(rows)), np.nan, dtype=np.float32)
+        self.arrays[name][:, rows] = risks
+
+    def add_probes(self, pipeline: FittedPipeline, values: Floats, keys: Keys) -> None:
+        """The probes are filled once, so that only the model's refit moves their risks."""
+        self._probes = self._probes or next(iter(pipeline.completed(values, keys)))
+        self.stacked["probes"].append(pipeline.risk_of_draws([self._probes], np.isnan(values)))
+
+    def add_thresholds(self, thresholds: Sequence[Thresholds]) -> None:
+        self.stacked["thresholds"] += thresholds
+
+    def add_fitting(self, fitting: Fitting) -> None:
+        self.notes.update(fitting.notes())
+        if chosen := fitting.training_imputer.chosen:
+            self.chosen.append(dict(chosen))
+        for term, estimate in fitting.coefficients().items():
+            self.coefficients[term].append(estimate)
+
+    def record(self) -> Record:
+        if self.error:
+            return Record(error=self.error, seconds=self.seconds)
+        arrays = self.arrays | {name: np.array(parts) for name, parts in self.stacked.items()}
+        if self.imputes:
+            arrays |= {name: arrays[name][self.trial.scored] for name in ("imputed", "drawn")}
+            if np.array_equal(arrays["imputed"], arrays["drawn"]):
+                del arrays["drawn"]
+        coefficients = {term: np.mean(folds, axis=0).tolist() for term, folds in self.coefficients.items()}
+        return Record(arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients)

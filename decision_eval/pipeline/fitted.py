@@ -1,0 +1,71 @@
+"""A fitted pipeline is its parameters. The one that a fold scores is the one that `predict` uses."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..imputers.base import Completed, Imputer
+from ..numerics.arrays import Bools, Floats, Keys
+from .design import Design
+from .strategies import Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class Filler:
+    """Fills new patients: first the columns outside the targets, by `background`, then the targets."""
+
+    others: tuple[int, ...]
+    background: Imputer | None
+    """Of the `others` alone. None if new patients have them all."""
+    imputer: Imputer
+
+    def with_others_filled(self, values: Floats, keys: Keys) -> Floats:
+        if np.isnan(others := values[:, self.others]).any():
+            assert self.background, "it was fitted for patients who lack targets only"
+            values = values.copy()
+            values[:, self.others] = next(self.background.fill(others, keys)).values
+        return values
+
+    def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
+        """Once per draw."""
+        return self.imputer.fill(self.with_others_filled(values, keys), keys)
+
+
+class Thresholds(NamedTuple):
+    """Those that can be learned from the training rows."""
+
+    event_rate: float
+    youden: float
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPipeline:
+    """One method's imputer, model and thresholds. It takes no outcome, and predicting fits nothing."""
+
+    filler: Filler
+    design: Design
+    strategy: Strategy
+    thresholds: Thresholds
+    targets: tuple[int, ...]
+    """The targets that are in the model."""
+
+    def risk(self, values: Floats, keys: Keys) -> Floats:
+        """New patients' risks. NaN where the method gives no decision."""
+        return self.risk_of_draws(self.completed(values, keys), np.isnan(values))
+
+    def completed(self, values: Floats, keys: Keys, draws: Iterable[Completed] | None = None) -> Iterable[Completed]:
+        """New patients as the model sees them, by draw. `draws` is `filler.fill(values, keys)`, if that is at hand."""
+        if not np.isnan(values[:, self.targets]).any():
+            return [Completed(self.filler.with_others_filled(values, keys))]
+        return draws or self.filler.fill(values, keys)
+
+    def risk_of_draws(self, draws: Iterable[Completed], gaps: Bools) -> Floats:
+        """In single precision, as the store keeps risks, so that a decision at the threshold is the same in both."""
+        return self.strategy.risk(self._matrices(draws), gaps).astype(np.float32)
+
+    def _matrices(self, draws: Iterable[Completed]) -> Iterator[Floats]:
+        x = None
+        for draw in draws:
+            yield (x := self.design.matrix(draw, x, frozenset(self.targets)))

@@ -1,0 +1,139 @@
+"""Fitting one method's whole pipeline on the development patients."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..imputers.base import Completed
+from ..imputers.registry import Method
+from ..numerics.arrays import Bools, Floats
+from ..numerics.rubin import degrees_of_freedom, rubin
+from ..outcomes import Model, Outcome
+from .fitted import Filler, FittedPipeline, Thresholds
+from .modelling import RiskModel
+from .strategies import STRATEGIES, Development, Strategy
+from .training import Training
+
+
+class Coefficient(NamedTuple):
+    """Per unit of the column, pooled over the draws by Rubin's rules."""
+
+    estimate: float
+    variance: float
+    degrees_of_freedom: float
+    of_target: float
+    """1 if the term involves a target, else 0."""
+
+
+class Fitting:
+    """The work of one fit, with the training rows at hand. What outlives it is `pipeline`, or `filler` alone.
+
+    `new_gaps` has a row for each pattern of gaps that new patients can have, and None allows any. With `apparent`,
+    imputers see the outcome, so only the training rows may be scored. The slopes are multiplied by `shrinkage`.
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        method: Method,
+        new_gaps: Bools | None = None,
+        apparent: bool = False,
+        shrinkage: float = 1.0,
+    ) -> None:
+        self.training, self.recipe, self.method = training, training.recipe, method
+        self._new_gaps, self._shrinkage, self._notes = new_gaps, shrinkage, set[str]()
+        sees_outcome = method.sees_outcome == "in training" or (apparent and method.sees_outcome == "if apparent")
+        table = training.with_outcome if sees_outcome else training.table
+        self.training_imputer = method.fit(table)
+        self._outcome_free_imputer = self.training_imputer if table is training.table else None
+        self.completed = list(self.training_imputer.training()) if apparent else []
+        """The training rows by draw, kept only if they are to be scored."""
+        self.risks: list[Floats] = []
+        """The training rows' risks by draw."""
+        self._outcomes: list[Floats] = []
+        self._strategy = self._fit_models(self.recipe.outcome) if self.recipe.outcome else None
+
+    @cached_property
+    def filler(self) -> Filler:
+        gaps = self._new_gaps
+        may_lack = range(len(self.recipe.columns)) if gaps is None else np.flatnonzero(gaps.any(axis=0)).tolist()
+        self._outcome_free_imputer = self._outcome_free_imputer or self.method.fit(self.training.table)
+        return self.training.filler(self._outcome_free_imputer, set(may_lack))
+
+    @cached_property
+    def pipeline(self) -> FittedPipeline:
+        assert self._strategy, "a study without an outcome has only a filler"
+        return FittedPipeline(self.filler, self.training.design, self._strategy, self.thresholds(), self._model_targets)
+
+    def thresholds(self, draw: int | None = None) -> Thresholds:
+        """For one draw, or for the mean risk. Where the outcomes differ by draw, the mean of the draws' thresholds."""
+        if draw is not None:
+            return self._learned(self.risks[draw], self._outcomes[draw])
+        if all(y is self.training.y for y in self._outcomes):
+            return self._learned(np.mean(self.risks, axis=0).astype(np.float32), self._outcomes[0])
+        by_draw = zip(*(self.thresholds(draw) for draw in range(len(self.risks))), strict=True)
+        return Thresholds(*(float(np.mean(values)) for values in by_draw))
+
+    def coefficients(self) -> dict[str, Coefficient]:
+        """By term, without the intercept. A user's classifier has none."""
+        models = [model for model in (self._strategy.models if self._strategy else ()) if isinstance(model, Model)]
+        if not models or not self._strategy:
+            return {}
+        estimates, variances = np.array([model.estimates() for model in models]).transpose(1, 0, 2)
+        estimate, variance, share = rubin(estimates, variances)
+        rows = int((~np.isnan(self.risks[0])).sum())
+        degrees = degrees_of_freedom(len(models), share, max(rows - len(estimate), 1))
+        design = self.training.design
+        return {
+            design.names[i]: Coefficient(
+                estimate[k] / design.scale[i],
+                variance[k] / design.scale[i] ** 2,
+                degrees[k],
+                float(not design.sources[i].isdisjoint(self.recipe.targets)),
+            )
+            for k, i in enumerate(self._strategy.kept)
+            if i and np.isfinite(estimate[k])
+        }
+
+    def notes(self) -> set[str]:
+        parts = (self.training.background, self.training.table, self.training_imputer, self._outcome_free_imputer)
+        return self._notes.union(*(part.notes for part in parts if part))
+
+    @cached_property
+    def _model_targets(self) -> tuple[int, ...]:
+        return tuple(sorted(frozenset(self.recipe.targets) & frozenset().union(*self.training.design.sources)))
+
+    def _fit_models(self, outcome: Outcome) -> Strategy:
+        training = self.training
+        draws = self._draws(outcome, self.completed or self.training_imputer.training())
+        targets = {j: self.recipe.columns[j].name for j in self._model_targets}
+        development = Development(
+            training.design, draws, training.gaps, targets, self._fit, outcome.events, self._notes
+        )
+        strategy, risks = STRATEGIES[self.method.strategy].fit(development, self._new_gaps)
+        self.risks = [risk.astype(np.float32) for risk in risks]
+        return strategy
+
+    def _draws(self, outcome: Outcome, completed: Iterable[Completed]) -> Iterator[tuple[Floats, Floats]]:
+        training, x = self.training, None
+        assert training.y is not None
+        for draw in completed:
+            x = training.design.matrix(draw, x, frozenset(self.recipe.targets))
+            self._outcomes.append(outcome.of_draw(training.y, self.recipe.columns, draw.values))
+            yield x, self._outcomes[-1]
+            if not training.gaps.any():  # every draw is the same
+                return
+
+    def _fit(self, x: Floats, y: Floats, names: Sequence[str], like: RiskModel | None) -> RiskModel:
+        assert self.recipe.modelling
+        model = self.recipe.modelling.fit(x, y, names, self.training.seed, like, self._shrinkage)
+        self._notes.update(model.notes)
+        return model
+
+    def _learned(self, risk: Floats, y: Floats) -> Thresholds:
+        assert self.recipe.outcome
+        decided = ~np.isnan(risk)
+        observed = self.recipe.outcome.observed(y[decided])
+        return Thresholds(float(np.float32(observed.event_rate)), observed.youden(risk[decided]))

@@ -1,0 +1,98 @@
+"""Where a pipeline's risks come from: the outcome's own regression, or a user's classifier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from ..columns import Column
+from ..imputers.estimators import seeded_clone
+from ..numerics.arrays import Floats
+from ..outcomes import Model, Outcome
+from .design import Design
+from .formula import Term
+
+
+class RiskModel(Protocol):
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    def risk(self, x: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Modelling(ABC):
+    outcome: Outcome
+    terms: tuple[Term, ...]
+
+    refits: ClassVar[bool] = True
+    """False for a model that was developed elsewhere, and is used as it is."""
+    shrinks: ClassVar[bool] = False
+    """Whether it has slopes that can be shrunk."""
+
+    @property
+    def bends(self) -> bool:
+        """Whether it can single out one value of a predictor, such as the constant that fills every gap."""
+        return True
+
+    def design(self, columns: Sequence[Column], values: Floats) -> Design:
+        return Design(columns, self.terms, values)
+
+    @abstractmethod
+    def fit(
+        self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
+    ) -> RiskModel:
+        """`like` is the fit to another draw of the same rows. The slopes are multiplied by `shrinkage`."""
+
+    def _require_both_outcomes(self, y: Floats) -> None:
+        events = self.outcome.events(y)
+        if not len(events) or events.min() == events.max():
+            raise ValueError("its training rows do not hold both outcomes")
+
+
+@dataclass(frozen=True)
+class Regression(Modelling):
+    ridge: float = 0.0
+
+    shrinks = True
+
+    @property
+    def bends(self) -> bool:
+        return any(factor.function == "spline" for term in self.terms for factor in term)
+
+    def fit(
+        self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
+    ) -> RiskModel:
+        self._require_both_outcomes(y)
+        model = self.outcome.fit(x, y, names, self.ridge, like if isinstance(like, Model) else None)
+        return model if shrinkage == 1 else model.shrunk(shrinkage, x, y)
+
+
+@dataclass(frozen=True)
+class OwnClassifier(Modelling):
+    """A scikit-learn classifier, refitted on the regression's design without its intercept."""
+
+    estimator: Any = None
+
+    def fit(
+        self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
+    ) -> RiskModel:
+        self._require_both_outcomes(y)
+        events = self.outcome.events(y)
+        estimator = seeded_clone(self.estimator, seed).fit(x[:, 1:], events.astype(int)) if x.shape[1] > 1 else None
+        return _Classifier(estimator, float(events.mean()))
+
+
+@dataclass(frozen=True)
+class _Classifier:
+    estimator: Any
+    """None where no predictor is left."""
+    event_rate: float
+    notes: Sequence[str] = ()
+
+    def risk(self, x: Floats) -> Floats:
+        if self.estimator is None:
+            return np.full(len(x), self.event_rate)
+        return self.estimator.predict_proba(x[:, 1:])[:, 1]
