@@ -24,9 +24,9 @@ class Study(CohortSpec):
     """Everything that decides a study's numbers. None, or "auto", leaves a setting to its default for the cohort."""
 
     format: Annotated[
-        Literal[1],
-        About("The study file's format.", flag=False, expected="1; a higher format needs a newer decision-eval"),
-    ] = 1
+        Literal[2],
+        About("The study file's format.", flag=False, expected="1 or 2; a higher format needs a newer decision-eval"),
+    ] = 2
     title: Annotated[str | None, About("The report's title.")] = None
     data: Annotated[str | None, About("The cohort's file.", flag=False)] = None
     simulate: Annotated[
@@ -53,6 +53,10 @@ class Study(CohortSpec):
         Literal["both", "development", "deployment"], About("Who has the gaps: both, development or deployment.")
     ] = "both"
 
+    gaps_persist: Annotated[
+        bool, About("Gaps will arise in use as they did here, so methods that learn from them are ranked.")
+    ] = False
+
     # The methods.
     methods: Annotated[Names | None, About("The methods. Default: every quick one that suits.", "NAMES")] = None
     tuning: Annotated[Literal["none", "paper"], About("none, or paper for the papers' grid searches.")] = "none"
@@ -69,6 +73,9 @@ class Study(CohortSpec):
     model: Annotated[str, About("logistic; from Python, also a scikit-learn classifier.", flag=False)] = "logistic"
     formula: Annotated[str | None, About("The model's terms, such as 'spline(age, 4) + sex*stage'.")] = None
     ridge: Annotated[FiniteFloat, Field(ge=0), About("A ridge penalty for the model.", "VALUE")] = 0.0
+    shrinkage: Annotated[
+        Literal["auto", "none"], About("auto shrinks the final model by its held-out calibration; none does not.")
+    ] = "auto"
     threshold: Annotated[
         Share | Literal["youden", "event-rate"] | None,
         About(
@@ -140,6 +147,7 @@ def make_study(settings: Mapping[str, Any]) -> Study:
 
 def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
     """The study without its faulty settings, so that the rest can still be checked; and what was wrong."""
+    settings = _migrated(settings)
     problems = [unknown("setting", key, KEYS) for key in settings if key not in (*KEYS, *_FLAGS)]
     problems += [
         f"{key!r} changes no number, so it is no setting. Give it as --{key}." for key in _FLAGS if key in settings
@@ -163,6 +171,13 @@ def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
     for name, own in study.cohorts.items():
         problems += [unknown(f"setting for cohort {name!r}:", key, PER_COHORT) for key in own if key not in PER_COHORT]
     return study, problems
+
+
+def _migrated(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A study of format 1 keeps its meaning: its columns raise no questions, and its final model is not shrunk."""
+    if settings.get("format") != 1:
+        return settings
+    return {"questions": "warn", "shrinkage": "none", **settings, "format": 2}
 
 
 def _plain(key: str, value: Any) -> Any:

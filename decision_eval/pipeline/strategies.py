@@ -71,7 +71,8 @@ class Fill(Strategy):
 
     def risk(self, matrices: Iterable[Floats], gaps: Bools) -> Floats:
         """The mean over draws, each with its own model. A lone draw or a lone model serves for all."""
-        risks, x = [], np.empty(0)
+        risks = []
+        x: Floats = np.empty(0)
         for model, matrix in zip_longest(self.models, matrices):
             x = x if matrix is None else _columns(matrix, gaps, self.kept, self.flagged)
             risks.append((model or self.models[0]).risk(x))
