@@ -4,9 +4,10 @@ import csv
 import inspect
 from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ..evaluation.study import SETTINGS
 from ..settings import Setting
@@ -16,6 +17,8 @@ Command = Callable[..., None]
 Text = str | None
 STUDY_FLAGS = [name for name, setting in SETTINGS.items() if setting.about.flag]
 READING_FLAGS = ["sheet", "encoding", "decimal", "missing", "real"]
+Data = Annotated[Path, Argument(help="A CSV, Excel, SPSS, Stata, SAS, R or Parquet file.")]
+Folder = Annotated[Path, Argument(help="A results folder.")]
 
 
 def text_option(explanation: str, form: str = "TEXT") -> Any:

@@ -10,7 +10,8 @@ import typer
 from typer import Argument, Option
 
 from ..errors import InputError, RunError
-from .flags import READING_FLAGS, STUDY_FLAGS, Text, text_option, with_flags
+from . import deploy
+from .flags import STUDY_FLAGS, Data, Folder, Text, text_option, with_flags
 
 app = typer.Typer(
     help="Compare imputation methods by their effect on a clinical prediction model's decisions.",
@@ -21,17 +22,12 @@ app = typer.Typer(
 )
 
 
-Data = Annotated[Path, Argument(help="A CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file.")]
-Folder = Annotated[Path, Argument(help="A results folder.")]
 Out = Annotated[Path | None, text_option("The results folder. The same command resumes in it.", "DIR")]
 Replicates = Annotated[Text, text_option("Masks per scenario. Default 10.", "N")]
 Threshold = Annotated[Text, text_option("A risk such as 0.2, youden, or event-rate.", "T")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: all cores.", metavar="N")]
 Scheduler = Annotated[Text, text_option("Run on this Dask cluster.", "ADDRESS")]
 Plan = Annotated[bool, Option("--plan", help="Show how the data are read and what would run, then stop.")]
-From = Annotated[Path, Option("--from", help="The results folder of a study.", metavar="DIR")]
-Method = Annotated[Text, text_option("Default: the recommended one.", "NAME")]
-Output = Annotated[Path, text_option("A .csv, .tsv, .xlsx, .parquet, .sav or .dta file.", "FILE")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -93,9 +89,9 @@ def run(
 def report(folder: Folder, threshold: Threshold = None) -> None:
     """Write the report and tables again, with no refit. A new threshold stays in force."""
     from .. import api
-    from . import commands
+    from . import terminal
 
-    commands.show(api.rewrite(folder, threshold), folder)
+    terminal.show(api.rewrite(folder, threshold), folder)
 
 
 @app.command()
@@ -108,29 +104,8 @@ def check(
     commands.check(folder, against)
 
 
-@app.command()
-@with_flags(READING_FLAGS)
-def impute(
-    data: Data,
-    folder: From,
-    output: Output,
-    method: Method = None,
-    draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
-    **reading: Any,
-) -> None:
-    """Fill a file's gaps with a method refitted on the study's cohort."""
-    from . import commands
-
-    commands.apply("impute", data, folder, method, output, reading, draws=draws)
-
-
-@app.command()
-@with_flags(READING_FLAGS)
-def predict(data: Data, folder: From, output: Output, method: Method = None, **reading: Any) -> None:
-    """Give each patient in a file a risk and a decision."""
-    from . import commands
-
-    commands.apply("predict", data, folder, method, output, reading)
+for _command in deploy.COMMANDS:
+    app.command()(_command)
 
 
 @app.command()
