@@ -20,3 +20,13 @@ class Coding:
     maximum: float | None = None
     varies: bool = False
     """In long data, it changes between a patient's visits, so only the first visit's value counts."""
+    decimal: str | None = None
+    """This column's decimal mark, where a schema states it. The other mark then groups thousands."""
+    never_missing: bool = False
+    """The schema says that nothing stands for a gap: "NA" is a value like any other, and an empty cell an error."""
+    left_out: str = ""
+    """Why the schema rules the column out as a predictor, such as "free text"."""
+    identifier: bool = False
+    """Its values can identify a patient."""
+    record_id: bool = False
+    """It is the patient's ID, as the first field of a REDCap project is."""

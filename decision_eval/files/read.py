@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown
+from .frames import to_pandas
 from .grid import filled, from_rows, from_text
 from .spec import FileSpec
 from .table import Table, check_size
@@ -23,10 +24,10 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LABELLED = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
-def read_table(source: str | Path | pd.DataFrame, spec: FileSpec) -> Table:
+def read_table(source: Any, spec: FileSpec) -> Table:
     """The table in a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file, or in a DataFrame."""
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        raise InputError(f"The data are a {type(source).__name__}. Give a pandas DataFrame or the path of a file.")
+    if not isinstance(source, str | os.PathLike):
+        source = to_pandas(source)
     if spec.sheet is not None and (isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in _WORKBOOKS):
         name = "A DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
         raise InputError(f"{name} is no workbook, so it has no sheet {spec.sheet!r}. Leave out --sheet.")

@@ -1,5 +1,6 @@
 """Data dictionaries: the subset of Frictionless Table Schema v2 that docs/data.md describes."""
 
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from ..errors import InputError
 from .coding import Coding
+from .table import Table, listed
 from .text import text_of
 
 Value = str | int | float
@@ -41,6 +43,18 @@ class _Field(BaseModel):
 class _Schema(BaseModel):
     fields: list[_Field]
     missingValues: list[Value | _Labelled] = []
+
+
+def codings_for(table: Table, source: str) -> dict[str, Coding]:
+    """The schema's codings, under the table's own spelling of each name."""
+    schema = read_schema(source)
+    headers = {name: name if table.header(name) in schema else table.header(name) for name in schema}
+    if not set(headers.values()) & set(table.headers):
+        raise InputError(
+            f"The schema describes {listed(map(repr, schema))}, and {table.name} has none of them. "
+            "Give the schema of this table."
+        )
+    return {headers[name]: replace(coding, name=headers[name]) for name, coding in schema.items()}
 
 
 def read_schema(source: str) -> dict[str, Coding]:

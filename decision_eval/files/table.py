@@ -53,11 +53,28 @@ class Table:
     def distinct_headers(self) -> list[str]:
         return [header for header, places in self.places.items() if len(places) == 1]
 
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for header in self.places:
+            spellings.setdefault(folded(header), []).append(header)
+        return spellings
+
+    def header(self, name: str) -> str:
+        """The header that a typed name means: itself, or the only one that differs just in case or spacing.
+
+        A name that fits none, or several, comes back as it is, for `place` to refuse.
+        """
+        alike = self._spellings.get(folded(name), [])
+        return alike[0] if len(alike) == 1 else name.strip()
+
     def place(self, name: str) -> int:
+        """Takes a header as it is spelled, so that no column is known under two names. See `header`."""
         places = self.places.get(name.strip())
         if not places:
-            if alike := [header for header in self.headers if folded(header) == folded(name)]:
-                raise InputError(f"Unknown column {name!r}. Write it as {self.name} does: {alike[0]!r}.")
+            if alike := self._spellings.get(folded(name)):
+                spelled = " or ".join(map(repr, alike))
+                raise InputError(f"Unknown column {name!r}. Write it as {self.name} does: {spelled}.")
             raise InputError(unknown("column", name, self.headers))
         if len(places) > 1:
             raise InputError(
