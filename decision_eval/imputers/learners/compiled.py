@@ -7,6 +7,7 @@ from numba import njit
 
 # Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_OPTIONS["_nrt"] = False  # the kernels allocate nothing, so a slice needs no reference count
 _INLINED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
 helper: Any = njit(**_INLINED)
 reduction: Any = njit(**{**_INLINED, "fastmath": {"contract", "reassoc"}})
@@ -56,6 +57,23 @@ def add_multiple(a: Any, i: int, factor: Any, b: Any, j: int) -> None:
     """a[i] += factor * b[j]."""
     for t in range(a.shape[1]):
         a[i, t] += factor * b[j, t]
+
+
+@helper
+def squared_distances(out: Any, point: Any, columns: Any) -> None:
+    """From `point` to each column of `columns`. Four features a pass, as writing `out` costs more than the sums."""
+    whole = len(point) // 4 * 4
+    for t in range(len(out)):
+        out[t] = 0
+    for j in range(0, whole, 4):
+        p, q, r, s = point[j], point[j + 1], point[j + 2], point[j + 3]
+        for t in range(len(out)):
+            a, b, c, d = columns[j, t] - p, columns[j + 1, t] - q, columns[j + 2, t] - r, columns[j + 3, t] - s
+            out[t] = out[t] + a * a + b * b + c * c + d * d
+    for j in range(whole, len(point)):
+        p = point[j]
+        for t in range(len(out)):
+            out[t] += (columns[j, t] - p) * (columns[j, t] - p)
 
 
 @helper
