@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
 from decision_eval.api import planned
-from decision_eval.evaluation import protocols
 from decision_eval.evaluation.case import Case
 from decision_eval.evaluation.records import Scenario
 from decision_eval.imputers.features import Features
@@ -32,7 +31,7 @@ def baseline(target: str) -> Outcome:
     warnings.simplefilter("ignore")
     cohort = _case(target).cohort
     categorical, y = cohort.columns[-1].categorical, np.asarray(cohort.y).astype(int)
-    others = Features(cohort.columns[:-1], cohort.values[:, :-1]).encode(cohort.values[:, :-1])
+    others = Features.of(cohort.columns[:-1], cohort.values[:, :-1]).encode(cohort.values[:, :-1])
     values, start = cohort.values[:, -1].astype(int if categorical else float), time.process_time()
     scores = {
         name: np.mean(
@@ -52,7 +51,7 @@ def product(target: str) -> Outcome:
         folds = sum(np.isin(np.arange(len(y)), test) * k for k, (_, test) in enumerate(splits))
         trial = case.trial(Scenario("mcar", RATE), replicate)
         trial = replace(trial, folds=np.asarray(folds), deleted=masked[:, None], scored=masked[:, None])
-        for name, record in protocols.held_out(trial, [case.method(name) for name in case.methods]).items():
+        for name, record in case.assess(trial, [case.method(name) for name in case.methods]).items():
             miss = record.arrays["imputed"] - truth[masked]
             error = np.mean(miss != 0) if case.cohort.columns[-1].categorical else np.sqrt(np.mean(miss**2))
             rows.append({"method": name, "auc": roc_auc_score(y, record.arrays["risks"][0]), "error": error})

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from decision_eval.api import planned
-from decision_eval.evaluation import protocols
 from decision_eval.evaluation.records import Scenario
 
 from .measure import DATA, isolated
@@ -30,7 +29,7 @@ def seconds(target: str, patients: int) -> dict[str, float]:
     methods, trial = [case.method(name) for name in case.methods], case.trial(Scenario("mcar", 0.3), 0)
     least: dict[str, float] = {}
     for family in [*dict.fromkeys(method.family for method in methods)] * 3:
-        for name, record in protocols.held_out(trial, [m for m in methods if m.family == family], only_fold=0).items():
+        for name, record in case.assess(trial, [m for m in methods if m.family == family], folds=1).items():
             assert not record.error, record.error
             least[name] = min(least.get(name, np.inf), record.seconds)
     return least

@@ -1,13 +1,15 @@
 """A network with one hidden layer and weight decay."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from ...numerics.arrays import Floats
+from ...numerics.arrays import Floats, Keys
 from ...seeds import rng_for
 from ..problem import Model, Problem
+from .linear import Equation
 from .network_kernel import minimise
 from .sample import Sample, products
 from .tuning import Count, Learner, NonNegative, bounded, learn
@@ -40,12 +42,30 @@ def network(
     return learn(Network, problem, sample, given, defaults, BOUNDED_GRID if bounded(problem) else GRID)
 
 
+@dataclass(frozen=True, eq=False)
+class Layers(Model):
+    """The hidden units are activation(`intercept` + `coef` @ x), and `output` is a regression on them."""
+
+    intercept: Floats
+    coef: Floats
+    activation: str
+    """Either "logistic", 1 / (1 + exp(-v)), or "softplus", log(1 + exp(v))."""
+    output: Equation
+
+    def hidden(self, x: Floats) -> Floats:
+        sums = products(x, self.coef) + self.intercept
+        return np.logaddexp(0, sums) if self.activation == "softplus" else expit(sums)
+
+    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
+        return self.output.predict(self.hidden(x), keys)
+
+
 class Network(Learner):
     def __init__(
         self, sample: Sample, seed: int, size: int, decay: float, iterations: int, activation: str, units: Floats
     ) -> None:
-        self.classes, self.softplus = sample.classes, activation == "softplus"
-        y, self.centre, self.scale = sample.standard
+        self.classes = sample.classes
+        y, centre, scale = sample.standard
         inputs, outputs = len(units) + 1, self.classes if self.classes > 2 else 1
         first = size * inputs
         reach = min(0.7, (6 / (inputs + size)) ** 0.5)  # nnet's range, narrowed for wide layers as Glorot does
@@ -59,15 +79,21 @@ class Network(Learner):
         table[:-3, : len(y)], table[-3], table[-2:, : len(y)] = (sample.x * units).T, 1, (y, sample.counts)
         x = table[:-2].reshape(inputs, blocks, rows).transpose(1, 0, 2).reshape(-1, rows)
         goals, counts = table[-2:].reshape(2, blocks, rows)
-        minimise(weights, decays, x, goals, counts, size, self.classes, self.softplus, iterations)
+        minimise(weights, decays, x, goals, counts, size, self.classes, activation == "softplus", iterations)
 
-        self.hidden = weights[:first].reshape(size, inputs) * np.append(units, 1.0)
-        self.output = weights[first:].reshape(outputs, size + 1).astype(float)
+        hidden = weights[:first].reshape(size, inputs).astype(float)
+        output = weights[first:].reshape(outputs, size + 1).astype(float) * scale
+        if self.classes == 2:
+            output = np.vstack([np.zeros(size + 1), output])
+        self.layers = Layers(
+            hidden[:, -1].copy(),
+            hidden[:, :-1] * units,
+            activation,
+            Equation(output[:, -1] + centre, output[:, :-1].copy()),
+        )
 
     def scores(self, x: Floats) -> Floats:
-        hidden = products(x, self.hidden[:, :-1]) + self.hidden[:, -1]
-        hidden = np.logaddexp(0, hidden) if self.softplus else expit(hidden)
-        out = products(hidden, self.output[:, :-1]) + self.output[:, -1]
-        if self.classes == 2:
-            return expit(out * [-1, 1])
-        return softmax(out, axis=1) if self.classes else self.centre + self.scale * out
+        return self.layers.output.scores(self.layers.hidden(x))
+
+    def for_prediction(self) -> Layers:
+        return self.layers

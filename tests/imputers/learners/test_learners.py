@@ -132,6 +132,6 @@ def test_boosters_split_a_small_table(name):
 
 
 def test_importing_the_learners_loads_no_learning_library():
-    code = "import sys; from decision_eval.imputers import boosting, neighbours, stack; print(*sys.modules)"
+    code = "import sys; from decision_eval.imputers.learners import boosting, neighbours, stack; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "xgboost", "lightgbm"} & set(loaded)
