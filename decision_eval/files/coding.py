@@ -30,3 +30,9 @@ class Coding:
     """Its values can identify a patient."""
     record_id: bool = False
     """It is the patient's ID, as the first field of a REDCap project is."""
+
+    @classmethod
+    def labelled(cls, name: str, labels: tuple[tuple[str, str], ...]) -> "Coding":
+        """A column that holds these codes and no others."""
+        codes = tuple(code for code, _ in labels)
+        return cls(name, real=codes, labels=labels, categories=codes)

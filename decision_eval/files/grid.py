@@ -1,11 +1,7 @@
 """Finds the table in rows of cells, as a text file or a sheet gives them."""
 
-import csv
-import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -14,13 +10,15 @@ import pandas as pd
 
 from ..errors import InputError
 from .table import Table, check_size, rows_text
-from .text import TEXT, text_of
+from .text import text_of
 
 Row = tuple[int, Sequence[Any]]
 """A row's number and its cells, an empty one being ""."""
 
-_SAMPLE = 200
+SAMPLE = 200
+"""How many rows decide the layout."""
 _FOOTNOTE = re.compile(r"\s*([#*†]+ *[^\W\d]+ |(notes?|source|abbreviations?)\b)|\(\d+ rows|```", re.IGNORECASE)
+_GAP_WORDS = ("na", "n/a", "nan", "null")
 _ALSO_LEVELS = ("total", "subtotal", "average", "median")
 _SUMMARY = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|mean|mittelwert|moyenne|average|median|合计|总计|平均)\s*(\(.*\))?:?"
@@ -31,49 +29,21 @@ def filled(cells: Sequence[Any]) -> list[Any]:
     return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
 
 
-def from_text(name: str, text: str, default_separator: str) -> Table:
-    check_size(name, max(text.count("\n"), text.count("\r")) - 1, 0)
-    start = list(islice(io.StringIO(text[:2_000_000], newline=""), _SAMPLE))
-    # A comma comes last, because it also occurs as the decimal mark in files with the other separators.
-    support = {separator: _support(start, separator) for separator in "\t;|,"}
-    separator = max(support, key=support.__getitem__) if any(support.values()) else default_separator
-    return replace(from_rows(name, _text_rows(name, text, separator), TEXT), separator=separator)
-
-
-def _support(lines: list[str], separator: str) -> int:
-    """How many lines this separator splits into one and the same number of cells."""
-    try:
-        widths = [len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
-    except csv.Error:
-        return 0
-    return max(Counter(width for width in widths if width > 1).values(), default=0)
-
-
-def _text_rows(name: str, text: str, separator: str) -> Iterator[Row]:
-    spaced = re.search(f'{re.escape(separator)} +"[^"{re.escape(separator)}\r\n]', text) is not None
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"Row {line} of {name} has a quotation mark that is not closed at the end of its cell ({error}). "
-            "Correct that row, or save the file again as CSV."
-        ) from None
-
-
 def from_rows(name: str, rows: Iterable[Row], dtype: Any = object) -> Table:
     """The header is the first row that is more than half as full as the fullest of the early rows."""
     rows = (row for row in rows if row[1] and (str(row[1][0]).strip() or filled(row[1])))
-    start = list(islice(rows, _SAMPLE))
+    start = list(islice(rows, SAMPLE))
     if not start:
         raise InputError(f"{name} is empty. Give a table with a header and a row per patient.")
     counts = [len(filled(cells)) for _, cells in start]
     top = next(place for place, count in enumerate(counts) if count > max(counts) / 2)
     top_line, header = start[top]
     check_size(name, 0, len(header))
+    if _is_a_patient(header, [cells for _, cells in start[top + 1 :]]):
+        raise InputError(
+            f"The header of {name} is missing: row {top_line} looks like the patients below it. Add a first row that "
+            "names the columns. If that row does name them, put a word in a name that is a number, as in month_3."
+        )
     notes = [f"The header is in row {top_line}; what is above it was skipped."] if top else []
 
     frame, lines, short = _body(name, header, chain(start[top + 1 :], rows), dtype)
@@ -91,6 +61,29 @@ def from_rows(name: str, rows: Iterable[Row], dtype: Any = object) -> Table:
         warnings.append(f"{found}. The last columns were read as missing there; check that no cell has moved.")
     frame.columns = [text_of(header[place]) for place in frame.columns]
     return Table(name, frame, lines, notes=tuple(notes), warnings=tuple(warnings))
+
+
+def _is_a_patient(first: Sequence[Any], below: list[Sequence[Any]]) -> bool:
+    """Whether most cells of the first row are like those below them, and none is a word that stands above numbers."""
+    names = [text_of(cell).strip() for cell in first]
+    if len(names) > 2 and names in ([str(n + start) for n in range(len(names))] for start in (0, 1)):
+        return False  # numbered columns, as pandas writes them
+    others, alike = [row for row in below if row != first], 0
+    for place, name in enumerate(names):
+        shapes = [_shape(cell) for row in others for cell in filled(row[place : place + 1])]
+        is_word = re.search(r"[^\W\d]", name) and name.lower() not in _GAP_WORDS
+        holds_numbers = shapes.count("0") > len(shapes) / 2
+        holds_digits = sum("0" in shape for shape in shapes) > len(shapes) / 2
+        if _shape(name) in shapes or (name and not is_word and holds_numbers):
+            alike += 1
+        elif is_word and (holds_numbers or (holds_digits and "0" not in _shape(name))):
+            return False
+    return alike > len(filled(names)) / 2
+
+
+def _shape(cell: Any) -> str:
+    """The cell with every number in it as 0, so that P17 is like P18, and -2.5 like 40."""
+    return re.sub(r"[-+]?\d[\d.,]*", "0", text_of(cell).strip())
 
 
 def _body(name: str, header: Sequence[Any], rows: Iterator[Row], dtype: Any) -> tuple[pd.DataFrame, Any, list[int]]:

@@ -26,9 +26,9 @@ class Table:
     """Each row's number as the user sees it: the file's line, the sheet's row, or else the position from 1."""
     labels: Mapping[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
     missing_ranges: Mapping[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """The missing codes that an SPSS file declares, each from "lo" to "hi"."""
+    """The missing codes that SPSS, or haven in R, declares, each from "lo" to "hi"."""
     column_labels: Mapping[str, str] = field(default_factory=dict)
-    """The variable labels of an SPSS, Stata or SAS file."""
+    """The variable labels of an SPSS, Stata, SAS or R file."""
     separator: str | None = None
     decimal: str | None = "."
     """None if the file leaves it open."""
@@ -36,6 +36,12 @@ class Table:
     """For writing these rows again."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, frame: pd.DataFrame, **declared: Any) -> "Table":
+        """For a source that has no lines, so that rows are counted from 1."""
+        check_size(name, *frame.shape)
+        return cls(name, frame, np.arange(1, len(frame) + 1), **declared)
 
     @cached_property
     def headers(self) -> tuple[str, ...]:
@@ -88,11 +94,22 @@ class Table:
 
     def missing_codes(self, name: str) -> tuple[str, ...]:
         """The declared missing codes, and the column's values within a declared range."""
+        return tuple(map(text_of, self._missing_values(name)))
+
+    def _missing_values(self, name: str) -> list[Any]:
         spans = self.missing_ranges.get(name, [])
         codes = {span["lo"] for span in spans if span["lo"] == span["hi"]}
         for span in spans:
             codes.update(self.column(name)[self.column(name).between(span["lo"], span["hi"])].unique())
-        return tuple(map(text_of, sorted(codes)))
+        return sorted(codes)
+
+    def with_codes_as_gaps(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Rows that came from this table, for a place where its declared missing codes would pass for values."""
+        coded = [name for name in self.missing_ranges if name in frame]
+        frame = frame.copy() if coded else frame
+        for name in coded:
+            frame[name] = frame[name].mask(frame[name].isin(self._missing_values(name)))
+        return frame
 
 
 def check_size(name: str, rows: int, columns: int) -> None:

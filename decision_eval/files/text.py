@@ -71,3 +71,13 @@ def decimal_mark(text: pd.Series) -> str | None:
     """The mark of most of the numbers that can be read in only one way, if there are any."""
     points, commas = (text.str.fullmatch(number_pattern(mark)).sum() for mark in ".,")
     return "." if points > commas else "," if commas > points else None
+
+
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+# Signs alone are a dipstick's levels, and no formula.
+_HARMLESS = re.compile(rf" *({number_pattern('.')}|{number_pattern(',')}|[-+]+) *")
+
+
+def as_text(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula. Signed numbers stay as they are."""
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text

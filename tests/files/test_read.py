@@ -24,15 +24,6 @@ CLEAN = patients().to_csv(index=False, lineterminator="\n")
 SEMICOLONS = patients().to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="cohort.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.fixture(scope="module")
 def clean():
     return cohort_of(patients(), outcome="dead")
@@ -188,7 +179,7 @@ def test_spss_labels_and_missing_codes_are_applied(tmp_path):
     assert observed(cohort, "gcs") == [3, 8, 15]
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "sav", "dta", "sas7bdat", "parquet"])
+@pytest.mark.parametrize("suffix", ["xlsx", "sav", "dta", "sas7bdat", "xpt", "parquet", "rds", "RData"])
 def test_a_damaged_file_is_named(saved, suffix):
     assert f"Cannot read cohort.{suffix}" in refusal(saved("not this format", f"cohort.{suffix}"))
 
@@ -253,11 +244,6 @@ def test_a_level_called_average_is_no_row_of_totals(saved):
     assert len(read_table(saved("health,age\ngood,50\naverage,60\n"), CohortSpec()).frame) == 2
 
 
-@pytest.mark.parametrize("source", [{"age": [1]}, pd.Series([1]), np.ones((2, 2)), None])
-def test_what_is_no_table_is_refused(source):
-    assert "Give a pandas DataFrame" in refusal(source)
-
-
 def test_only_a_workbook_has_sheets(saved):
     assert "no workbook" in refusal(saved(CLEAN), sheet="main")
 
@@ -269,3 +255,67 @@ def test_cells_without_a_value_are_noted(tmp_path):
     book.save(tmp_path / "cohort.xlsx")
     errors, formulas = read_table(tmp_path / "cohort.xlsx", CohortSpec()).notes
     assert "#DIV/0!" in errors and "1 in all" in errors and "2 in all" in formulas
+
+
+def test_a_cell_merged_down_several_rows_holds_for_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Audit"], ["ward", "age", "hb"], ["A", 50, 9], [None, 60, 8], ["B", 70, 7], [None, 80, 6]):
+        book.active.append(row)
+    for cells in ("A1:C1", "A3:A4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "cohort.xlsx")
+    assert read_table(tmp_path / "cohort.xlsx", CohortSpec()).column("ward").tolist() == ["A", "A", "B", ""]
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_two_datasets_in_a_transport_file_are_kept_apart(saved, tmp_path, version):
+    datasets = {"VS": pd.DataFrame({"PULSE": [61.0, 88, 72]}), "EX": pd.DataFrame({"DOSE": [5.0, 10], "DAY": [1.0, 8]})}
+    parts = []
+    for name, frame in datasets.items():
+        pyreadstat.write_xport(frame, str(tmp_path / "one.xpt"), table_name=name, file_format_version=version)
+        parts.append((tmp_path / "one.xpt").read_bytes())
+    path = saved(parts[0] + parts[1][240:], "trial.xpt")  # three records of 80 bytes head the whole file
+    assert "'VS', 'EX'. Name one with --sheet" in refusal(path)
+    for name, frame in datasets.items():
+        pd.testing.assert_frame_equal(read_table(path, CohortSpec(sheet=name)).frame, frame)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.partition("\n")[2],
+        SEMICOLONS.partition("\n")[2],
+        "P001,2020-01-05,NA,3.5\nP002,2020-02-11,140,-1\nP003,2021-12-01,155,2\n",
+        "Okafor,61,<5,1\nLindqvist,47,12,0\nTanaka,80,31,0\n",
+        "yes,male\nno,male\nyes,female\n",
+    ],
+    ids=["commas", "semicolons", "codes and dates", "names", "words"],
+)
+def test_a_missing_header_is_named(saved, content):
+    assert "header of cohort.csv is missing" in refusal(saved(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,0,3,12\nP1,5,6,7\nP2,0,3,2\n",
+        "age,2019,2020\n61,5,6\n47,2,3\n",
+        "0,1,2\n61,5,6\n47,2,3\n",
+        "q1,q2\n1,2\n2,1\n",
+        "smoker,treated,sex\nsmoker,yes,m\nnever,no,f\n",
+    ],
+)
+def test_a_header_with_numbers_or_a_levels_name_is_still_a_header(saved, content):
+    assert len(read_table(saved(content), CohortSpec()).frame) == 2
+
+
+def test_a_typed_name_means_the_only_header_like_it(saved):
+    table = read_table(saved("RELAPSE,Body  Mass,ph,pH\n1,70,7,7\n"), CohortSpec())
+    assert [table.header(name) for name in ("relapse", "body mass ", "pH", "PH")] == [
+        "RELAPSE",
+        "Body  Mass",
+        "pH",
+        "PH",
+    ]
+    with pytest.raises(ValueError, match="'ph' or 'pH'"):
+        table.place("PH")
