@@ -10,6 +10,7 @@ from ..errors import InputError, RunError
 from ..evaluation.expected import KEYS, read_expected
 from ..evaluation.records import REFERENCE
 from .findings import Findings
+from .focus import deciding_for_everyone
 
 AGREES, DRIFT, ABSENT, MISPRINT = "agrees", "drift", "absent", "misprint"
 _NO = ("", "no", "n", "false", "0", "na", "-")
@@ -37,9 +38,8 @@ def check(results: Findings, expected: pd.DataFrame | str | Path) -> Check:
     if not results.complete:
         raise RunError("The run was interrupted, so it cannot be checked. The command that started it finishes it.")
     rows, summary = read_expected(expected), results.summary()
-    references = (
-        summary[summary["method"] != "complete-case"].dropna(subset="reference").sort_values("n", ascending=False)
-    )
+    whole = {name for stored in results.cohorts for name in deciding_for_everyone(stored)}
+    references = summary[summary["method"].isin(whole)].dropna(subset="reference").sort_values("n", ascending=False)
     references = references.drop_duplicates(["mechanism", "rate", "metric", "cohort", "target"])
     summary = pd.concat([summary, references.assign(method=REFERENCE, mean=references["reference"], mcse=np.nan)])
     keys = KEYS + [name for name in ("cohort", "target") if name in rows]

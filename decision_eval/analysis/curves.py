@@ -1,95 +1,131 @@
-"""Curves of one scenario, averaged over replicates and draws: ROC, calibration, net benefit, and histograms."""
+"""Curves of one scenario, averaged over replicates and draws: ROC, calibration and net benefit.
 
-from typing import NamedTuple
+All three are computed at one set of round thresholds, between which the patients are never few.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..evaluation.records import REFERENCE, Scenario
-from ..numerics.arrays import Floats
-from .describe import SMALLEST_GROUP
+from ..numerics.arrays import Bools, Floats
+from ..outcomes import Observed
+from .disclosure import Disclosure
+from .findings import Findings
+from .focus import deciding_for_everyone, focus, within
 from .stored import Stored
 
 MOST_REPLICATES = 20
 """More would not move a curve visibly."""
-FALSE_ALARMS = np.linspace(0, 1, 81) ** 2
-"""Dense near zero, where an ROC curve is steep."""
+MOST_CURVES = 5
+TREAT_ALL = "treat all"
+_PER_1000 = np.unique([*range(1, 20), *range(20, 50, 5), *range(50, 1000, 10)])
+THRESHOLDS = _PER_1000 / 1000
+_ROUNDEST_FIRST = np.lexsort([_PER_1000 % step > 0 for step in (5, 10, 50, 100)])
 
 
-def risks(stored: Stored, scenario: Scenario, method: str) -> tuple[Floats, Floats]:
-    """A row of risks per replicate and draw, and the outcomes, for the patients whose outcome is known."""
-    y = np.asarray(stored.cohort.y)
-    replicates = stored.replicates[scenario][:MOST_REPLICATES]
-    records = (stored.record(None if method == REFERENCE else scenario, r, method) for r in replicates)
-    rows = [record.arrays["risks"] for record in records if "risks" in record.arrays]
-    return np.vstack([np.empty((0, len(y)), np.float32), *rows])[:, ~np.isnan(y)], y[~np.isnan(y)]
+@dataclass(frozen=True, eq=False)
+class Risks:
+    """One method's risks for the patients whose outcome is known, with a row per replicate and draw."""
+
+    risk: Floats
+    treated: Bools
+    """At the study's own threshold."""
+    observed: Observed
+    disclosure: Disclosure
+    weights: Floats
+
+    @staticmethod
+    def of(findings: Findings, stored: Stored, scenario: Scenario, method: str, redrawn: bool = False) -> "Risks":
+        risks, treated = [np.empty((0, len(stored.cohort)), np.float32)], [np.empty((0, len(stored.cohort)), bool)]
+        for replicate in stored.replicates[scenario][:MOST_REPLICATES]:
+            reference = stored.reference(replicate)
+            record = reference if method == REFERENCE else stored.record(scenario, replicate, method)
+            if (which := "redrawn" if redrawn and method != REFERENCE else "risks") in record.arrays:
+                risks.append(record.arrays[which])
+                treated.append(risks[-1] >= stored.thresholds(record, reference.arrays["folds"]))
+        known, disclosure = stored.known, findings.disclosure(stored)
+        risk, flags = np.vstack(risks)[:, known], np.vstack(treated)[:, known]
+        return Risks(risk, flags, stored.observed(known), disclosure, disclosure.weights[known])
+
+    def at(self, threshold: float) -> Bools:
+        return self.risk >= self.risk.dtype.type(threshold)
+
+    @cached_property
+    def thresholds(self) -> Floats:
+        """The roundest ones such that, from any to any other, neither the events nor the others change by few.
+
+        The study's own threshold counts as one of them, as the summary has its figures.
+        """
+        groups = self.weights * np.array([self.observed.event, ~self.observed.event])
+        shown = np.array([groups.sum(axis=1), [0, 0], groups @ self.treated.mean(axis=0)])
+        reached = np.searchsorted(THRESHOLDS.astype(self.risk.dtype), self.risk, "right").ravel()
+        bands = np.array([np.bincount(reached, np.tile(own, len(self.risk)), len(THRESHOLDS) + 1) for own in groups])
+        flagged, kept = (bands.sum(axis=1) - bands.cumsum(axis=1).T) / len(self.risk), []
+        for k in _ROUNDEST_FIRST:
+            if not self.disclosure.few(np.abs(shown - flagged[k])).any():
+                shown = np.vstack([shown, flagged[k]])
+                kept.append(k)
+        return THRESHOLDS[sorted(kept)]
+
+    def roc(self) -> tuple[Floats, Floats]:
+        """1 - specificity and sensitivity, from nobody flagged to everybody."""
+        event = self.observed.event
+        flagged = (self.at(threshold).mean(axis=0)[None] for threshold in self.thresholds[::-1])
+        points = [[self.observed.mean(share, among).value[0] for among in (~event, event)] for share in flagged]
+        false_alarms, sensitivity = np.array([[0, 0], *points, [1, 1]]).T
+        return false_alarms, sensitivity
+
+    def calibration(self) -> tuple[Floats, Floats]:
+        """Mean risk and share of events in up to ten groups, as equal in size as the thresholds allow."""
+        count, cuts = int(np.clip(self.risk.shape[1] // 20, 2, 10)), self.thresholds.astype(self.risk.dtype)
+        if len(cuts):
+            below = np.searchsorted(np.sort(self.risk, axis=None), cuts) / self.risk.size
+            cuts = cuts[np.unique(np.abs(below[:, None] - np.arange(1, count) / count).argmin(axis=0))]
+        group, event = np.searchsorted(cuts, self.risk, "right"), np.broadcast_to(self.observed.event, self.risk.shape)
+        predicted, observed = np.array([[v[group == k].mean() for k in np.unique(group)] for v in (self.risk, event)])
+        return predicted, observed
 
 
-def roc(risk: Floats, y: Floats) -> Floats:
-    """The mean sensitivity at each of FALSE_ALARMS. Tied risks are joined by a straight line."""
-    curves = []
-    for row in risk:
-        order = np.argsort(-row)
-        ends = np.flatnonzero(np.append(np.diff(row[order]) != 0, True))
-        hits = np.append(0, np.cumsum(y[order])[ends])
-        curves.append(np.interp(FALSE_ALARMS, (np.append(0, ends + 1) - hits) / (1 - y).sum(), hits / y.sum()))
-    return np.mean(curves, axis=0)
+def curves(findings: Findings, stored: Stored) -> pd.DataFrame:
+    """The points of each curve, in the scenario of `focus`."""
+    summary, parts = findings.of_cohort(findings.summary(), stored), []
+    if (scenario := focus(stored, summary)) and (names := _methods(findings, stored, within(summary, scenario))):
+        parts = list(_curves(findings, stored, scenario, [REFERENCE] * (scenario.rate is not None) + names))
+    rows = [(name, curve, *point) for name, curve, x, y in parts for point in zip(x, y, strict=True)]
+    return pd.DataFrame(rows, columns=["method", "curve", "x", "y"])
 
 
-def calibration(risk: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Mean risk and share of events in up to ten groups of about equal size, by risk."""
-    count, flat = int(np.clip(len(y) // 20, 2, 10)), risk.ravel()
-    groups = np.searchsorted(np.quantile(flat, np.arange(1, count) / count), flat)
-    sizes = np.bincount(groups)
-    shown = sizes >= SMALLEST_GROUP * len(risk)
-    predicted, observed = (np.bincount(groups, v)[shown] / sizes[shown] for v in (flat, np.tile(y, len(risk))))
-    return predicted, observed
+def highest_threshold(stored: Stored) -> float:
+    """Beyond it, a decision curve is of no clinical interest."""
+    chosen = stored.study.threshold
+    return min(max(3 * stored.event_rate, 1.5 * chosen if isinstance(chosen, float) else 0, 0.1), 0.9)
 
 
-def net_benefit(risk: Floats, y: Floats, thresholds: Floats) -> Floats:
-    """Per patient, of treating those at or above each threshold."""
-
-    def treated(group: Floats) -> Floats:
-        return (group.size - np.searchsorted(np.sort(group, axis=None), thresholds.astype(risk.dtype))) / risk.size
-
-    return treated(risk[:, y == 1]) - treated(risk[:, y == 0]) * thresholds / (1 - thresholds)
-
-
-class Histograms(NamedTuple):
-    edges: Floats
-    known: Floats
-    """Shares of the deleted true values, or under as-is of the observed values."""
-    methods: dict[str, Floats]
-    """Shares of the imputed values, or under as-is of the completed column. One draw of a multiple imputation."""
+def _curves(
+    findings: Findings, stored: Stored, scenario: Scenario, names: list[str]
+) -> Iterator[tuple[str, str, Floats, Floats]]:
+    highest, rate = highest_threshold(stored), stored.event_rate
+    for name in names:
+        risks = Risks.of(findings, stored, scenario, name)
+        thresholds = risks.thresholds[risks.thresholds <= highest]
+        yield name, "calibration", *risks.calibration()
+        yield name, "roc", *risks.roc()
+        benefit = risks.observed.decision_curve(risks.risk, thresholds)
+        yield name, "decision", np.append(0, thresholds), np.append(rate, benefit)
+    thresholds = np.linspace(0, highest, 45)
+    yield TREAT_ALL, "decision", thresholds, rate - (1 - rate) * thresholds / (1 - thresholds)
 
 
-def histograms(stored: Stored, scenario: Scenario, place: int) -> Histograms | None:
-    """For the target at `place`. The end bins take the tails, so that no outlying patient shows."""
-    known, filled = [], dict[str, list[Floats]]()
-    for replicate in stored.replicates[scenario][:MOST_REPLICATES]:
-        gaps, truth = stored.gaps(scenario, replicate), stored.reference(replicate).arrays["truth"][:, place]
-        known.append(truth[~np.isnan(truth) if scenario.rate is None else gaps[:, place]])
-        cells = np.nonzero(gaps)[1] == place
-        for name in stored.case.methods:
-            if "imputed" in (arrays := stored.record(scenario, replicate, name).arrays) and cells.any():
-                own = arrays.get("drawn", arrays["imputed"])[cells]
-                filled.setdefault(name, []).extend([own, known[-1]] if scenario.rate is None else [own])
-    if not filled or len(known[0]) < SMALLEST_GROUP:
-        return None
-    column, real = stored.cohort.columns[stored.cohort.targets[place]], np.concatenate(known)
-    edges = np.arange(len(column.levels) + 1) - 0.5 if column.categorical else _edges(real, column.bounds)
-
-    def shares(values: Floats) -> Floats:
-        return np.bincount(np.searchsorted(edges[1:-1], values, "right"), minlength=len(edges) - 1) / len(values)
-
-    return Histograms(edges, shares(real), {name: shares(np.concatenate(parts)) for name, parts in filled.items()})
-
-
-def _edges(values: Floats, bounds: tuple[float, float] | None) -> Floats:
-    """About twenty equal bins. Each holds equally many steps of a discrete score, or it would look ragged."""
-    bounded = bounds is not None and np.isfinite(bounds).all()
-    low, high = bounds if bounds and bounded else np.quantile(values, [0.02, 0.98], method="nearest")
-    steps, bin_width = np.diff(np.unique(values)), (high - low) / 20 or 1.0
-    step = float(f"{np.median(steps):.3g}") if len(steps) else bin_width
-    width = step * max(round(bin_width / step), 1)
-    start = low - (step if width > 1.5 * step and step > width / 10 else width) / 2
-    return start + width * np.arange(int((high - start) / width) + 2)
+def _methods(findings: Findings, stored: Stored, summary: pd.DataFrame) -> list[str]:
+    """All of a few methods. Of many: the verdict's, the simplest that fills, and the best and worst by Brier score."""
+    rows = summary[(summary["metric"] == "brier") & summary["method"].isin(deciding_for_everyone(stored))]
+    ranked = list(rows.dropna(subset="mean").sort_values("mean")["method"])
+    names = [name for name in stored.case.methods if name in ranked]
+    if len(names) <= MOST_CURVES:
+        return names
+    simplest = next(name for name in names if stored.case.method(name).fills)
+    return [name for name in names if name in (findings.verdict().best_guess, simplest, ranked[0], ranked[-1])]

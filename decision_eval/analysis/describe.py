@@ -1,194 +1,170 @@
-"""The cohort itself: its patients by group, its real gaps, and what predicts them."""
+"""The cohort itself, as far as it may be shared: how it was read, its patients by group, and its real gaps."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, gammaln, ndtr, ndtri
 
-from ..cohort.cohort import Cohort
 from ..columns import Column
-from ..imputers.base import Completed
+from ..files.table import listed
 from ..numerics.arrays import Bools, Floats
-from ..numerics.regression import likelihood_ratio
-from ..outcomes.logistic import Logistic
-from ..pipeline.design import Design
-from ..pipeline.formula import Factor
-from .stored import SMALLEST_GROUP
+from .disclosure import Disclosure, codes_of
 
-FEWEST_DROPOUTS = 10
 DESCRIBED = ["variable", "level", "group", "patients", "n", "count", "share", "mean", "sd", "median", "p25", "p75"]
 DESCRIBED += ["test", "p"]
-DROPOUT = [
-    "target",
-    "term",
-    "odds_ratio",
-    "low",
-    "high",
-    "p",
-    "model_p",
-    "patients",
-    "missing",
-    "penalised",
-    "left_out",
-]
 
 
-def by_outcome(cohort: Cohort) -> pd.DataFrame:
-    """Each variable in patients without and with the event; with no outcome, in everyone."""
-    if cohort.y is None or cohort.outcome is None:
-        return _described(cohort, {"All": np.ones(len(cohort), dtype=bool)})
-    frame = _described(cohort, {"No event": cohort.y == 0, "Event": cohort.y == 1})
-    if cohort.outcome.derived_from:  # the score defines the groups
-        frame.loc[frame["variable"] == cohort.columns[cohort.targets[-1]].name, ["test", "p"]] = "", np.nan
+def reading(disclosure: Disclosure) -> pd.DataFrame:
+    """Each column of the user's file: its role, what it was read as, and its gaps."""
+    cohort, rows = disclosure.cohort, []
+    parts: dict[str, dict[str, tuple[Column, Floats]]] = {}
+    for columns, table in ((cohort.side_columns, cohort.side_values), (cohort.columns, cohort.values)):
+        for j, column in enumerate(columns):  # a score of long data has become a column per visit
+            parts.setdefault(str(column.score) if column.time else column.name, {})[column.name] = column, table[:, j]
+    for read in cohort.reading.columns:
+        used = list(parts.get(read.name, {}).values())
+        gaps = sum(disclosure.count(np.isnan(values)) for _, values in used) if used else read.gaps
+        read_as = _read_as(disclosure, *used[0]) if used else read.read_as
+        rows.append((read.name, read.role, read_as, np.nan if disclosure.few(gaps) else gaps, read.missing_tokens))
+    return pd.DataFrame(rows, columns=["column", "role", "read_as", "gaps", "missing_tokens"])
+
+
+def _read_as(disclosure: Disclosure, column: Column, values: Floats) -> str:
+    if column.categorical:
+        rare = disclosure.rare_levels.get(column, frozenset())
+        named = [level for level in column.levels if level not in rare]
+        levels = " < ".join(named) if column.kind == "ordinal" else listed(named, 12)
+        return f"{column.kind}: " + ", and ".join(filter(None, [levels, "rarer levels" if rare else ""]))
+    text = str(column.kind)
+    if usual := disclosure.usual_range(values):
+        text += f": {usual[1]:.4g} to {usual[2]:.4g} (percentiles {usual[0]} to {100 - usual[0]}"
+        text += f", at visit {column.time})" if column.time else ")"
+    return text + (f", within the bounds {column.bounds[0]:g} to {column.bounds[1]:g}" if column.bounds else "")
+
+
+def by_outcome(disclosure: Disclosure) -> pd.DataFrame:
+    """Each variable in patients without and with the event; with no outcome or few events, in everyone."""
+    cohort, groups = disclosure.cohort, disclosure.outcome_groups
+    if cohort.outcome is None or len(groups) == 1:
+        return _described(disclosure, {"All": groups[0]})
+    # The groups' exact sizes would give away a small number of unknown outcomes.
+    exact = not disclosure.small(np.isnan(cohort.events))
+    frame = _described(disclosure, dict(zip(cohort.outcome.group_names, groups[:2], strict=True)), exact)
+    frame.loc[frame["variable"].isin(cohort.outcome.derived_from), ["test", "p"]] = "", np.nan  # it defines the groups
     return frame
 
 
-def by_gaps(cohort: Cohort) -> pd.DataFrame:
-    """Each variable, and the outcome, in complete and in incomplete patients."""
-    incomplete = np.isnan(cohort.values).sum(axis=1) > 0
-    return _described(cohort, {"Complete": ~incomplete, "Incomplete": incomplete}, with_outcome=True)
+def by_gaps(disclosure: Disclosure) -> pd.DataFrame:
+    """The outcome and each variable, in complete and in incomplete patients. Counts are rounded."""
+    cohort, incomplete = disclosure.cohort, disclosure.incomplete
+    if not disclosure.count(incomplete) > 0:
+        return pd.DataFrame(columns=DESCRIBED)
+    first = []
+    if cohort.outcome and not cohort.outcome.derived_from:
+        first = [
+            (Column(cohort.outcome.name, "binary", tuple(map(str.lower, cohort.outcome.group_names))), cohort.events)
+        ]
+    return _described(disclosure, {"Complete": ~incomplete, "Incomplete": incomplete}, False, *first)
 
 
-def real_gaps(cohort: Cohort) -> pd.DataFrame:
+def real_gaps(disclosure: Disclosure) -> pd.DataFrame:
     """The columns with real gaps, most first."""
-    frame = pd.DataFrame({"variable": [c.name for c in cohort.columns], "gaps": np.isnan(cohort.values).sum(axis=0)})
-    frame = frame.assign(share=frame["gaps"] / len(cohort), is_target=frame.index.isin(cohort.targets))
-    return frame[frame["gaps"] > 0].sort_values("gaps", ascending=False, kind="stable")
+    cohort, gaps = disclosure.cohort, np.isnan(disclosure.cohort.values)
+    rows = [
+        (cohort.columns[j].name, disclosure.count(gaps[:, j]), j in cohort.targets)
+        for j in np.flatnonzero(gaps.any(axis=0))
+    ]
+    frame = pd.DataFrame(rows, columns=["variable", "gaps", "is_target"])
+    return frame.assign(share=frame["gaps"] / len(cohort)).sort_values("gaps", ascending=False, kind="stable")
 
 
-def gap_patterns(cohort: Cohort, most: int = 10) -> pd.DataFrame:
-    """The commonest sets of columns that are missing together. The rest are pooled in a last row, as None."""
-    gaps = np.isnan(cohort.values)
+def gap_patterns(disclosure: Disclosure, most: int = 10) -> pd.DataFrame:
+    """The commonest sets of columns that are missing together. The rest are pooled in a last row, as None.
+
+    Counts are rounded: a column's gaps, less those of the patterns that are shown, could leave a patient or two.
+    """
+    cohort, gaps = disclosure.cohort, np.isnan(disclosure.cohort.values)
     packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
-    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
-    shown = [k for k in np.argsort(-counts, kind="stable")[:most] if counts[k] >= SMALLEST_GROUP]
-    rows: list[tuple[tuple[str, ...] | None, int]] = [
+    _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    counts, common = np.bincount(pattern), ~disclosure.few(np.bincount(pattern, disclosure.weights))
+    shown = [k for k in np.argsort(-counts, kind="stable") if common[k]][:most]
+    rows: list[tuple[tuple[str, ...] | None, float]] = [
         (tuple(cohort.columns[j].name for j in np.flatnonzero(gaps[first[k]])), counts[k]) for k in shown
     ]
-    rows += [(None, rest)] if (rest := len(cohort) - int(counts[shown].sum())) else []
-    return pd.DataFrame([(*row, row[1] / len(cohort)) for row in rows], columns=["missing", "patients", "share"])
+    if (rest := ~np.isin(pattern, shown)).any():
+        rows.append((None, np.nan if disclosure.small(rest) else rest.sum()))
+    frame = pd.DataFrame(
+        [(missing, disclosure.rounded(count)) for missing, count in rows], columns=["missing", "patients"]
+    )
+    return frame.assign(share=frame["patients"] / len(cohort))
 
 
-def _described(cohort: Cohort, groups: Mapping[str, Bools], with_outcome: bool = False) -> pd.DataFrame:
-    variables = list(zip(cohort.columns, cohort.values.T, strict=True))
-    if with_outcome and cohort.outcome and cohort.y is not None and not cohort.outcome.derived_from:
-        variables.insert(0, (Column(cohort.outcome.name, "binary", ("no event", "event")), cohort.y))
-    rows = []
-    for column, values in variables:
-        samples = [values[among & ~np.isnan(values)] for among in groups.values()]
-        # Several rows of one patient are not independent, and these tests would overstate the evidence.
-        testable = len(samples) == 2 and min(map(len, samples)) >= SMALLEST_GROUP and cohort.patients is None
-        test, p = _test(column, *samples) if testable else ("", np.nan)
-        for (group, among), sample in zip(groups.items(), samples, strict=True):
-            here = {"variable": column.name, "group": group, "patients": int(among.sum()), "n": len(sample)}
-            rows += [here | {"test": test, "p": p} | summary for summary in _summaries(column, sample)]
+def _described(
+    disclosure: Disclosure, groups: Mapping[str, Bools], exact: bool = True, *first: tuple[Column, Floats]
+) -> pd.DataFrame:
+    cohort = disclosure.cohort
+    variables = [*first, *zip(cohort.columns, cohort.values.T, strict=True)]
+    rows = [row for column, values in variables for row in _variable(disclosure, column, values, groups, exact)]
     return pd.DataFrame(rows, columns=DESCRIBED)
 
 
-def _summaries(column: Column, sample: Floats) -> Iterator[dict[str, Any]]:
-    if len(sample) < SMALLEST_GROUP:
-        yield from ({"level": level} for level in column.levels or [""])
-    elif column.categorical:
-        for level, count in zip(column.levels, _counts(column, sample), strict=True):
-            yield {"level": level, "count": count, "share": count / len(sample)}
-    else:
-        quartiles = dict(zip(("p25", "median", "p75"), np.quantile(sample, [0.25, 0.5, 0.75]), strict=True))
-        yield {"level": "", "mean": sample.mean(), "sd": sample.std(ddof=1), **quartiles}
+def _variable(
+    disclosure: Disclosure, column: Column, values: Floats, groups: Mapping[str, Bools], exact: bool
+) -> Iterator[dict[str, Any]]:
+    def count(rows: Bools) -> float:
+        return int(rows.sum()) if exact else disclosure.rounded(rows.sum())
+
+    codes, gap, recorded = codes_of(column, values), max(len(column.levels), 1), ~np.isnan(values)
+    pools = disclosure.pools(codes, gap, list(groups.values()))
+    gaps_apart, samples = [gap] in pools, [among & recorded for among in groups.values()]
+    levels = [pool for pool in pools if pool != [gap]]
+    if column.categorical:  # a test of the true counts would give away those that were pooled
+        shown, testable = len(levels) > 1 or len(levels[0]) == 1, len(pools) == gap + 1
+    else:  # and one group's mean, with the whole cohort's, would give away the other's
+        shown = testable = not any(_mean_tells(disclosure, values, rows) for rows in samples)
+    # Several rows of one patient are not independent, and these tests would overstate the evidence.
+    testable = testable and len(samples) == 2 and all(map(np.any, samples)) and disclosure.cohort.patients is None
+    test, p = _test(column, *(values[rows] for rows in samples)) if testable else ("", np.nan)
+    for (group, among), rows in zip(groups.items(), samples, strict=True):
+        n = count(rows) if gaps_apart else np.nan
+        here = {"variable": column.name, "group": group, "patients": count(among), "n": n, "test": test, "p": p}
+        if shown and column.categorical:
+            whole = n if gaps_apart else count(among)
+            for pool in levels:
+                found, label = count(among & np.isin(codes, pool)), disclosure.pool_label(pool, codes, column.levels)
+                yield here | {"level": label, "count": found, "share": found / whole if whole else np.nan}
+        else:
+            numbers = _numbers(disclosure, values, rows, exact and gaps_apart) if shown and rows.sum() > 1 else {}
+            yield here | {"level": ""} | numbers
 
 
-def _counts(column: Column, sample: Floats) -> np.ndarray:
-    return np.bincount(sample.astype(int), minlength=len(column.levels))
+def _mean_tells(disclosure: Disclosure, values: Floats, rows: Bools) -> bool:
+    """Whether the mean and SD would describe few patients, or could be solved for a small count."""
+    patients = np.bincount(np.unique(values[rows], return_inverse=True)[1], disclosure.weights[rows], 1)
+    totals = np.array([patients.sum(), patients.sum() - patients.max()])
+    return bool(disclosure.few(totals).any() or (len(patients) <= 3 and disclosure.few(patients).any()))
+
+
+def _numbers(disclosure: Disclosure, values: Floats, rows: Bools, exact: bool) -> dict[str, float]:
+    mean, sd = values[rows].mean(), values[rows].std(ddof=1)
+    if not exact and disclosure.min_cell > 1 and sd > 0:  # all the digits of a mean would show its denominator
+        mean, sd = np.round([mean, sd], 2 - int(np.floor(np.log10(sd))))
+    quartiles = disclosure.quantiles(values, [0.25, 0.5, 0.75], rows)
+    return {"mean": mean, "sd": sd} | dict(zip(("p25", "median", "p75"), quartiles, strict=True))
 
 
 def _test(column: Column, first: Floats, second: Floats) -> tuple[str, float]:
+    from scipy import stats  # slow to import, and a study without a report never needs it
+
     if np.ptp(np.concatenate([first, second])) == 0:
         return "", np.nan
     if not column.categorical:
-        return "Mann-Whitney", _rank_sum(first, second)
-    counts = np.array([_counts(column, first), _counts(column, second)])
+        return "Mann-Whitney", float(stats.mannwhitneyu(first, second, method="asymptotic").pvalue)
+    counts = np.array([np.bincount(sample.astype(int), minlength=len(column.levels)) for sample in (first, second)])
     counts = counts[:, counts.any(axis=0)]
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    if counts.shape[1] == 2 and expected.min() < 5:
-        return "Fisher", _fisher(counts)
-    p = float(chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum()))
-    return "chi-square" if expected.min() >= 5 else "chi-square, sparse", p
-
-
-def _rank_sum(first: Floats, second: Floats) -> float:
-    """Two-sided, by the normal approximation with corrections for ties and continuity."""
-    _, places, ties = np.unique(np.concatenate([first, second]), return_inverse=True, return_counts=True)
-    a, b, n = len(first), len(second), len(places)
-    excess = (np.cumsum(ties) - (ties - 1) / 2)[places[:a]].sum() - a * (n + 1) / 2
-    variance = a * b / 12 * (n + 1 - (ties.astype(float) ** 3 - ties).sum() / (n * (n - 1)))
-    return min(float(2 * ndtr((0.5 - abs(excess)) / np.sqrt(variance))), 1.0)
-
-
-def _fisher(counts: np.ndarray) -> float:
-    """Two-sided: the chance of all tables with these margins that are no likelier than this one."""
-    (top, bottom), left = counts.sum(axis=1), counts[:, 0].sum()
-    k = np.arange(max(0, left - bottom), min(top, left) + 1)
-    logs = -gammaln(np.array([k, top - k, left - k, bottom - left + k]) + 1).sum(axis=0)
-    chances = np.exp(logs - logs.max())
-    return float(chances[chances <= chances[counts[0, 0] - k[0]] * (1 + 1e-7)].sum() / chances.sum())
-
-
-def dropout(cohort: Cohort) -> pd.DataFrame:
-    """For each target with enough real gaps, the logistic regression of a gap on the baseline variables.
-
-    Odds ratios are per unit, with Wald intervals. `model_p` is the likelihood-ratio test of all terms together.
-    """
-    values = cohort.values
-    if cohort.patients is not None:
-        values = values[np.unique(cohort.patients, return_index=True)[1]]
-    return pd.DataFrame([row for j in cohort.targets for row in _dropout(cohort, values, j)], columns=DROPOUT)
-
-
-def _dropout(cohort: Cohort, values: Floats, target: int) -> Iterator[dict[str, Any]]:
-    gone = np.isnan(values[:, target])
-    if min(gone.sum(), (~gone).sum()) < FEWEST_DROPOUTS:
-        return
-    used, left_out, rows = _baseline(cohort, values, target)
-    if not used:
-        return
-    design = Design(cohort.columns, [(Factor(cohort.columns[j].name),) for j in used], values[rows])
-    x, y = design.matrix(Completed(values[rows])), gone[rows].astype(float)
-    varies = np.flatnonzero((np.ptp(x, axis=0) > 0) | (np.arange(x.shape[1]) == 0))
-    x, names = x[:, varies], [design.names[i] for i in varies]
-    if len(names) < 2:
-        return
-    try:
-        model = Logistic(x, y, names)
-    except ValueError:
-        return
-    shared = {
-        "target": cohort.columns[target].name,
-        "model_p": likelihood_ratio(y, model.risk(x), int(np.linalg.matrix_rank(x.T @ x)) - 1),
-        "patients": len(y),
-        "missing": int(y.sum()),
-        "penalised": bool(model.notes),
-        "left_out": ", ".join(cohort.columns[j].name for j in left_out),
-    }
-    estimates, variances = model.estimates()
-    for term, b, se, scale in list(zip(names, estimates, np.sqrt(variances), design.scale[varies], strict=True))[1:]:
-        ratio, low, high = np.exp(np.clip((b + ndtri([0.5, 0.025, 0.975]) * se) / scale, -700, 700))
-        yield shared | {"term": term, "odds_ratio": ratio, "low": low, "high": high, "p": 2 * ndtr(-abs(b) / se)}
-
-
-def _baseline(cohort: Cohort, values: Floats, target: int) -> tuple[list[int], list[int], Bools]:
-    """The variables used, those left out, and the rows that have all the used ones.
-
-    Nothing is imputed. A variable is left out if its gaps would bring the loss above a fifth of either group, or if
-    the smaller group would have fewer than three patients per term. Baseline scores come first, then the fullest.
-    """
-    gaps, columns = np.isnan(values), cohort.columns
-    groups = np.array([gaps[:, target], ~gaps[:, target]])
-    candidates = [j for j, column in enumerate(columns) if j != target and column.visit == 0]
-    used, rows, terms = [], np.ones(len(values), dtype=bool), 0
-    for j in sorted(candidates, key=lambda j: (columns[j].score is None, gaps[:, j].sum())):
-        kept, more = (groups & rows & ~gaps[:, j]).sum(axis=1), max(len(columns[j].levels) - 1, 1)
-        if (kept >= 0.8 * groups.sum(axis=1)).all() and 3 * (terms + more) <= kept.min():
-            used.append(j)
-            rows, terms = rows & ~gaps[:, j], terms + more
-    return sorted(used), sorted(set(candidates) - set(used)), rows
+    pearson = stats.chi2_contingency(counts, correction=False)
+    sparse = pearson.expected_freq.min() < 5
+    if sparse and counts.shape[1] == 2:
+        return "Fisher", float(stats.fisher_exact(counts).pvalue)
+    return "chi-square, sparse" if sparse else "chi-square", float(pearson.pvalue)

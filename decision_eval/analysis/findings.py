@@ -1,4 +1,4 @@
-"""A study's tables and verdict, scored on demand from its stored predictions."""
+"""A study's tables and verdict, scored on demand from its stored predictions, after disclosure control."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -7,14 +7,15 @@ from typing import Any
 import pandas as pd
 
 from .. import metrics
-from ..cohort.cohort import Cohort
 from ..evaluation.records import Scenario
 from ..evaluation.study import Study
-from . import describe, tables
+from . import describe, dropout, tables, withheld
+from .disclosure import Disclosure
 from .ledger import ledger
 from .ranking import decide
 from .scores import Scores, score
 from .stored import Stored
+from .subgroups import subgroups
 from .verdict import Verdict
 
 
@@ -25,6 +26,16 @@ class Findings:
         self.study, self.cohorts = study, cohorts
         self.provenance = provenance
         """The date of the run, and the versions of Python and the libraries."""
+        self.made: dict[tuple[str, Stored], pd.DataFrame] = {}
+        """The report's tables so far, by name and cohort."""
+
+    def disclosure(self, stored: Stored) -> Disclosure:
+        """What may be said of this cohort."""
+        return self._disclosures[stored]
+
+    @staticmethod
+    def of_cohort(table: pd.DataFrame, stored: Stored) -> pd.DataFrame:
+        return table[table["cohort"] == stored.label]
 
     @property
     def complete(self) -> bool:
@@ -37,7 +48,7 @@ class Findings:
 
     def replicates(self) -> pd.DataFrame:
         """Each metric in each replicate, the reference's included."""
-        return self._table(tables.replicates, self._scores, tables.REPLICATES)
+        return self._replicates.copy()
 
     def spread(self) -> pd.DataFrame:
         """Each metric's mean, SD, median, quartiles and range over the replicates."""
@@ -52,7 +63,7 @@ class Findings:
 
     def redrawn(self) -> pd.DataFrame:
         """The summary with new patients' gaps redrawn at random, for the masks that depend on the outcome."""
-        return self._table(tables.summary, self._redrawn, tables.SUMMARY)
+        return self._controlled(self._table(tables.summary, self._redrawn, tables.SUMMARY), withheld.in_scores)
 
     def subgroups(self) -> pd.DataFrame:
         """The summary's decision metrics within each level of the study's `subgroups`."""
@@ -60,19 +71,19 @@ class Findings:
 
     def coefficients(self) -> pd.DataFrame:
         """Odds ratios per unit, by Rubin's rules and averaged over folds and replicates. `bias` is in log odds."""
-        return self._ledger["coefficients"].copy()
+        return self._controlled(self._ledger["coefficients"], withheld.in_coefficients)
 
     def masks(self) -> pd.DataFrame:
         """The realised rates, and how well the gaps alone predict the outcome."""
-        return self._ledger["masks"].copy()
+        return self._controlled(self._ledger["masks"], withheld.in_masks)
 
     def failures(self) -> pd.DataFrame:
         """Failed replicates, counted by cause."""
-        return self._ledger["failures"].copy()
+        return self._controlled(self._ledger["failures"], Disclosure.table)
 
     def notes(self) -> pd.DataFrame:
         """Fallbacks and approximations, with the number of fits that used each."""
-        return self._ledger["notes"].copy()
+        return self._controlled(self._ledger["notes"], Disclosure.table)
 
     def costs(self) -> pd.DataFrame:
         """CPU seconds for one replicate of one scenario."""
@@ -80,7 +91,7 @@ class Findings:
 
     def chosen(self) -> pd.DataFrame:
         """The hyperparameters that tuning chose, and samplers' diagnostics."""
-        return self._ledger["chosen"].copy()
+        return self._controlled(self._ledger["chosen"], Disclosure.table)
 
     def describe(self) -> pd.DataFrame:
         """Each variable in patients without and with the event, with a test; with no outcome, in everyone."""
@@ -88,7 +99,7 @@ class Findings:
 
     def dropout(self) -> pd.DataFrame:
         """For targets with real gaps: the logistic regression of a gap on the baseline variables."""
-        return self._of_cohorts(describe.dropout)
+        return self._of_cohorts(dropout.dropout)
 
     @cached_property
     def _scores(self) -> dict[Stored, dict[Scenario, Scores]]:
@@ -98,15 +109,20 @@ class Findings:
 
     @cached_property
     def _redrawn(self) -> dict[Stored, dict[Scenario, Scores]]:
-        wanted = (*metrics.HEADLINE, "specificity", "brier", "net_benefit", "decisions_changed", "events_missed")
         return {
-            stored: {s: score(stored, s, "redrawn", wanted) for s in stored.replicates if stored.case.redraws(s)}
+            stored: {
+                s: score(stored, s, "redrawn", metrics.DECISION) for s in stored.replicates if stored.case.redraws(s)
+            }
             for stored in self.cohorts
         }
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return self._table(tables.summary, self._scores, tables.SUMMARY)
+        return self._controlled(self._table(tables.summary, self._scores, tables.SUMMARY), withheld.in_scores)
+
+    @cached_property
+    def _replicates(self) -> pd.DataFrame:
+        return self._controlled(self._table(tables.replicates, self._scores, tables.REPLICATES), withheld.in_scores)
 
     @cached_property
     def _spread(self) -> pd.DataFrame:
@@ -129,7 +145,19 @@ class Findings:
         for stored, scenarios in self._scores.items():
             redrawn = self._redrawn[stored]
             judged.append((stored, {s: scores | redrawn.get(s, {}) for s, scores in scenarios.items()}))
-        return decide(judged)
+        verdict = decide(judged)
+        for disclosure in self._disclosures.values():
+            verdict = disclosure.record(verdict)
+        return verdict
+
+    @cached_property
+    def _disclosures(self) -> dict[Stored, Disclosure]:
+        return {
+            stored: Disclosure(
+                stored.cohort, 1 if stored.study.synthetic or stored.study.simulate else stored.study.min_cell
+            )
+            for stored in self.cohorts
+        }
 
     @cached_property
     def _ledger(self) -> dict[str, pd.DataFrame]:
@@ -139,17 +167,23 @@ class Findings:
     def _subgroups(self) -> pd.DataFrame:
         blocks = []
         for stored in self.cohorts:
-            for name, level, rows in stored.subgroups():
+            for name, level, rows in subgroups(self.disclosure(stored), stored.study.subgroups):
                 here = {"subgroup": name, "level": level, "patients": int(rows.sum())}
                 for scenario in stored.replicates:
                     scores = score(stored, scenario, names=metrics.DECISION, rows=rows)
                     blocks += [here | block for block in tables.summary(stored, scenario, scores)]
         return tables.table(blocks, ["subgroup", "level", "patients", *tables.SUMMARY])
 
-    def _of_cohorts(self, table: Callable[[Cohort], pd.DataFrame]) -> pd.DataFrame:
-        return pd.concat(
-            [table(stored.cohort).assign(cohort=stored.label) for stored in self.cohorts], ignore_index=True
-        )
+    def _of_cohorts(self, table: Callable[[Disclosure], pd.DataFrame]) -> pd.DataFrame:
+        parts = [own.table(table(own)).assign(cohort=stored.label) for stored, own in self._disclosures.items()]
+        return pd.concat(parts, ignore_index=True)
+
+    def _controlled(
+        self, table: pd.DataFrame, rule: Callable[[Disclosure, pd.DataFrame], pd.DataFrame]
+    ) -> pd.DataFrame:
+        """A new table, in which each cohort's rows have been through `rule`."""
+        parts = [rule(own, self.of_cohort(table, stored)) for stored, own in self._disclosures.items()]
+        return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
     @staticmethod
     def _table(

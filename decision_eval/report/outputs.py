@@ -2,19 +2,49 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from ..analysis.findings import Findings
-from ..evaluation.folder import write_text
+from ..analysis.shareable import table
+from ..files.atomic import replacing
 from ..files.write import write_table
 
 
-def write_outputs(results: Findings, folder: Path) -> None:
-    tables = {"summary": results.summary(), "replicates": results.replicates(), "tests": results.tests()}
-    optional = {"coefficients": results.coefficients(), "subgroups": results.subgroups()}
-    for name, frame in (tables | {name: frame for name, frame in optional.items() if len(frame)}).items():
-        # Rounded, as the last bits of a matrix product depend on the processor.
-        write_table(frame if name == "tests" else frame.round(10), folder / f"{name}.csv")
-    write_text(folder / "verdict.json", json.dumps(results.verdict().as_dict(), indent=2, ensure_ascii=False) + "\n")
-    from .page import write_report
+class Csv(NamedTuple):
+    """A table of analysis/shareable.py's TABLES, written under its own name."""
 
+    name: str
+    always: bool = False
+    """Whether it is written even without rows."""
+    decimals: int | None = 10
+    """The last bits of a matrix product depend on the processor."""
+
+
+CSV_FILES = (
+    Csv("summary", always=True),
+    Csv("replicates", always=True),
+    Csv("tests", always=True, decimals=None),
+    Csv("coefficients"),
+    Csv("subgroups"),
+)
+OUTPUTS = ("report.html", "verdict.json", *(f"{csv.name}.csv" for csv in CSV_FILES))
+
+
+def write_outputs(results: Findings, folder: Path) -> None:
+    from .page import write_report  # matplotlib is slow to import
+
+    for csv in CSV_FILES:
+        frame, path = table(results, csv.name), folder / f"{csv.name}.csv"
+        if len(frame) or csv.always:
+            write_table(frame if csv.decimals is None else frame.round(csv.decimals), path)
+        else:
+            path.unlink(missing_ok=True)
+    with replacing(folder / "verdict.json") as scratch:
+        scratch.write_bytes(f"{json.dumps(results.verdict().as_dict(), indent=2, ensure_ascii=False)}\n".encode())
     write_report(results, folder / "report.html", folder / "figures")
+
+
+def withdraw_outputs(folder: Path) -> None:
+    """Remove what was derived from the folder's earlier study, so that it cannot pass for the new one's."""
+    for name in OUTPUTS:
+        (folder / name).unlink(missing_ok=True)

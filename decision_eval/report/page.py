@@ -1,6 +1,7 @@
 """The report as one self-contained page, and its figures as files."""
 
 import re
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -10,14 +11,15 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from .. import metrics
-from ..analysis import curves, describe
+from ..analysis import curves, dropout
 from ..analysis.findings import Findings
+from ..analysis.shareable import shareable
 from ..errors import InputError, unknown
 from ..files.atomic import replacing
-from ..imputers import registry
 from ..numerics.threads import one_thread
-from . import canvas, plot_patients, plot_verdict, tables_cohort, tables_metrics, tables_run, words
-from .figures import by_name, of_page
+from . import canvas, plot_verdict, tables_cohort, tables_metrics, tables_run, words
+from .figures import of_metrics
+from .sections import figures_of, sections_of
 from .view import View
 
 SIGNATURE = "decision-eval figure {}."
@@ -25,11 +27,12 @@ SIGNATURE = "decision-eval figure {}."
 
 
 @one_thread()
-def write_report(results: Findings, path: Path, figures: Path | None = None) -> None:
+def write_report(findings: Findings, path: Path, figures: Path | None = None) -> None:
     """With `figures`, also write each figure there as SVG and PNG, and remove those of an earlier study."""
-    views = [View(results, stored) for stored in results.cohorts]
+    results = shareable(findings)
+    views = [View(results, cohort) for cohort in results.cohorts]
     prefixes = {view: _prefix(k, view.name) if len(views) > 1 else "" for k, view in enumerate(views)}
-    builders = {prefixes[view] + name: build for view in views for name, build in of_page(view).items()}
+    builders = {prefixes[view] + name: build for view in views for name, build in figures_of(view).items()}
     drawings, files, pictures = {}, {}, {}
     with canvas.styled(), ThreadPoolExecutor(1) as pool:
         for name, build in ({"verdict": partial(plot_verdict.forest, views[0])} | builders).items():
@@ -37,8 +40,8 @@ def write_report(results: Findings, path: Path, figures: Path | None = None) -> 
                 files[f"{name}.svg"] = canvas.svg(drawn, SIGNATURE.format(name))
                 if figures:
                     pictures[f"{name}.png"] = canvas.png(drawn, SIGNATURE.format(name), pool)
-                drawings[name] = Markup(canvas.inline(files[f"{name}.svg"].decode(), name))
-    context = {"results": results, "verdict": results.verdict(), "views": views, "prefixes": prefixes}
+                drawings[name] = b64encode(files[f"{name}.svg"]).decode()
+    context = {"results": results, "verdict": results.verdict, "views": views, "prefixes": prefixes}
     page = _templates().get_template("page.html").render(context, drawings=drawings)
     if figures:
         _write_figures(figures, files | {name: picture.result() for name, picture in pictures.items()})
@@ -46,12 +49,14 @@ def write_report(results: Findings, path: Path, figures: Path | None = None) -> 
         scratch.write_text(re.sub(r"\n\s+", "\n", page).lstrip(), encoding="utf-8")
 
 
-def figure(results: Findings, name: str, cohort: str | None) -> Figure:
+def figure(findings: Findings, name: str, cohort: str | None) -> Figure:
     """A metric against the rate, or one of the page's figures, for a cohort (by default the first)."""
-    cohorts = {stored.label: stored for stored in results.cohorts}
+    results = shareable(findings)
+    cohorts = {own.facts.label: own for own in results.cohorts}
     if cohort is not None and cohort not in cohorts:
         raise InputError(unknown("cohort", cohort, cohorts))
-    builders = by_name(View(results, results.cohorts[0] if cohort is None else cohorts[cohort]))
+    view = View(results, results.cohorts[0] if cohort is None else cohorts[cohort])
+    builders = {"verdict": partial(plot_verdict.forest, view)} | figures_of(view) | of_metrics(view)
     if name not in builders:
         raise InputError(unknown("figure", name, builders))
     with canvas.styled():
@@ -90,12 +95,12 @@ def _templates() -> Environment:
     environment.globals.update(
         metrics=metrics,
         words=words,
-        measures=words.MEASURES,
+        measures=metrics.METRICS,
         scores=tables_metrics,
         run=tables_run,
         people=tables_cohort,
-        describe=describe,
-        curve_methods=plot_patients.curve_methods,
+        sections_of=sections_of,
+        fewest_dropouts=dropout.FEWEST_DROPOUTS,
         most_replicates=curves.MOST_REPLICATES,
     )
     environment.filters.update(
@@ -103,7 +108,6 @@ def _templates() -> Environment:
         plural=words.plural,
         rate=words.rate,
         stress=_stress,
-        method=registry.describe,
-        measure=lambda name: words.MEASURES[name].label,
+        measure=lambda name: metrics.METRICS[name].label,
     )
     return environment

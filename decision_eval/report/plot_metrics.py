@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from .. import metrics
-from ..evaluation.records import REFERENCE, Scenario
+from ..analysis.shareable import REFERENCE, Scenario
 from . import words
 from .canvas import (
     DASHES,
@@ -40,7 +40,7 @@ def against_rate(view: View, keys: Sequence[Key]) -> Figure | None:
     if not frames:
         return None
     everything = pd.concat(frames.values())
-    names = [name for name in view.case.methods if name in set(everything["method"])]
+    names = [name for name in view.methods if name in set(everything["method"])]
     mechanisms = [name for name in view.mechanisms if name in set(everything["mechanism"])]
     rates = sorted(everything["rate"].dropna().unique())
     lines = len(rates) > 1
@@ -49,10 +49,8 @@ def against_rate(view: View, keys: Sequence[Key]) -> Figure | None:
         legend = {"complete data": look(REFERENCE)} | legend
     count, lone = len(frames) * len(mechanisms), len(mechanisms) == 1
     columns = min(count, 3) if lone else len(mechanisms) if len(mechanisms) <= 4 else 3
-    height = 1.85 if count > columns else 2.4
-    figure, axes = panels(
-        view, count, columns, height, legend, between=0.8 if lone else 0.5, below=0.45 if lines else 0.95
-    )
+    height = (2.6 if count > columns else 3.2) + (0 if lines else 0.5)
+    figure, axes = panels(view, count, columns, height, legend)
     for k, ((metric, target), frame) in enumerate(frames.items()):
         own = axes[k * len(mechanisms) : (k + 1) * len(mechanisms)]
         for ax, mechanism in zip(own, mechanisms, strict=True):
@@ -112,7 +110,7 @@ def by_method(view: View) -> Figure | None:
     looks = zip(mechanisms, cycle([INK, "#56B4E9", "#D55E00", "#999933"]), cycle("os^Dv"))
     legend: dict[str, Look] = {m: {"color": colour, "marker": marker, "markersize": 3.6} for m, colour, marker in looks}
     key = legend | {"complete data": look(REFERENCE) | {"linewidth": 1}}
-    figure, axes = panels(view, len(shown), 1, 1.35, key, above=0.12, below=0, foot=0.85)
+    figure, axes = panels(view, len(shown), 1, 1.75, key)
     for ax, metric in zip(axes, shown, strict=True):
         rows = view.rows(metric)
         means = rows.set_index(["mechanism", "method", "rate"])["mean"].to_dict()
@@ -144,9 +142,7 @@ def boxes(view: View, metric: str, target: str) -> Figure | None:
     shades = dict(zip(rates, np.linspace(1, 0.25, len(rates))[::-1], strict=True))
     key = {f"{words.rate(r)} deleted": {"color": to_rgba(GREY, shades[r]), "linewidth": 6} for r in rates}
     height, thickness = max((0.06 + 0.07 * len(rates)) * len(names), 0.9), 0.8 / len(rates)
-    figure, axes = panels(
-        view, len(mechanisms), min(len(mechanisms), 3), height, key, left=1.3, between=0.25, below=0.6
-    )
+    figure, axes = panels(view, len(mechanisms), min(len(mechanisms), 3), height + 1, key)
     for k, (ax, mechanism) in enumerate(zip(axes, mechanisms, strict=True)):
         rows = frame[frame["mechanism"] == mechanism]
         y = np.array([names.index(r.method) - 0.4 + (rates.index(r.rate) + 0.5) * thickness for r in rows.itertuples()])

@@ -5,47 +5,38 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..analysis import curves
-from ..evaluation.records import REFERENCE, Scenario
+from ..analysis.curves import TREAT_ALL
+from ..analysis.focus import within
+from ..analysis.shareable import REFERENCE
 from . import words
 from .canvas import GREY, INK, Look, dot, label_metric, look, panels, short, title
-from .view import View, within
+from .view import View
 
-MOST_CURVES = 5
 KNOWN = "#cfd6dd"
 
 
-def curve_methods(view: View) -> list[str]:
-    """All of a few methods. Of many: the verdict's, mode, and the best and worst by Brier score."""
-    if view.focus is None:
-        return []
-    ranked = list(within(view.rows("brier"), view.focus).dropna(subset="mean").sort_values("mean")["method"])
-    wanted = ranked if len(ranked) <= MOST_CURVES else [view.pick, "mode", ranked[0], ranked[-1]]
-    return [name for name in view.case.methods if name in wanted and name in ranked]
-
-
 def risk_curves(view: View) -> Figure | None:
-    scenario, names = view.focus, curve_methods(view)
-    if scenario is None or not names:
+    scenario, points = view.focus, dict(list(view.frame("curves").groupby(["method", "curve"], sort=False)))
+    if not points:
         return None
-    names = [REFERENCE] * (scenario.rate is not None) + names
+    names = [name for name in view.frame("curves")["method"].unique() if name != TREAT_ALL]
     looks: dict[str, Look] = {name: look(name) | ({} if name == REFERENCE else {"markersize": 4}) for name in names}
     everyone: Look = {"color": GREY, "linewidth": 0.8}
     key = {"complete data" if name == REFERENCE else name: style for name, style in looks.items()}
-    figure, (calibration, roc, benefit) = panels(view, 3, 3, 2.15, key, between=0.75)
-    rate, chosen = float(np.nanmean(np.asarray(view.cohort.y))), view.study.threshold
-    thresholds = np.linspace(0.01, min(max(3 * rate, 1.5 * chosen if isinstance(chosen, float) else 0, 0.1), 0.9), 45)
+    figure, (calibration, roc, benefit) = panels(view, 3, 3, 3.0, key)
     for k, (name, style) in enumerate(looks.items()):
-        risk, y = curves.risks(view.stored, scenario, name)
-        calibration.plot(*curves.calibration(risk, y), **style)
-        roc.plot([0, *curves.FALSE_ALARMS], [0, *curves.roc(risk, y)], markevery=(12 + 3 * k, 18), **style)
-        benefit.plot(thresholds, curves.net_benefit(risk, y, thresholds), markevery=(2 * k, 11), **style)
+        for ax, curve in ((calibration, "calibration"), (roc, "roc"), (benefit, "decision")):
+            own = points[name, curve]
+            every = 1 if ax is calibration else max(len(own) // 4, 1)
+            ax.plot(own["x"].to_numpy(), own["y"].to_numpy(), markevery=(k % every, every), **style)
+    thresholds, treat_all = (points[TREAT_ALL, "decision"][axis].to_numpy() for axis in "xy")
+    rate, chosen = treat_all[0], view.study.threshold
     top = min(1.08 * max(*calibration.dataLim.max, 0.01), 1.02)
     calibration.plot([0, top], [0, top], **everyone)
     calibration.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Share with the event")
     roc.plot([0, 1], [0, 1], **everyone)
     roc.set(xlim=(-0.02, 1), ylim=(0, 1.02), xlabel="1 − specificity", ylabel="Sensitivity")
-    benefit.plot(thresholds, curves.net_benefit(np.ones((1, len(y))), y, thresholds), **everyone)
+    benefit.plot(thresholds, treat_all, **everyone)
     benefit.axhline(0, **everyone)
     benefit.text(0.01, 0.01 * rate, " treat none", size=7.5, color=GREY, va="bottom")
     benefit.text(
@@ -67,14 +58,14 @@ def risk_curves(view: View) -> Figure | None:
 
 
 def error_against_impact(view: View) -> Figure | None:
-    target, scenario = view.targets[0], view.hardest
+    target, scenario = view.targets[0], view.facts.hardest
     if scenario is None or not view.has("decisions_changed"):
         return None
     metric = view.error_metric(target)
     errors = within(view.rows(metric, target), scenario).set_index("method")["mean"].dropna()
     if len(errors) < 2:
         return None
-    figure, axes = panels(view, 2, 2, 2.3, {name: dot(name) for name in errors.index}, between=0.9)
+    figure, axes = panels(view, 2, 2, 3.1, {name: dot(name) for name in errors.index})
     for ax, impact in zip(axes, ("decisions_changed", "brier"), strict=True):
         rows = within(view.rows(impact), scenario)
         means = rows.set_index("method")["mean"]
@@ -92,19 +83,22 @@ def error_against_impact(view: View) -> Figure | None:
     return figure
 
 
-def distributions(view: View, target: str, scenario: Scenario | None) -> Figure | None:
+def distributions(view: View, target: str) -> Figure | None:
     """A histogram per method over the known values', stacked in a few columns."""
-    found = scenario and curves.histograms(view.stored, scenario, view.case.targets.index(target))
-    if scenario is None or not found:
+    scenario, bars = view.focus, view.frame("histograms").pipe(lambda frame: frame[frame["target"] == target])
+    methods = {str(name): own["share"].to_numpy() for name, own in bars.groupby("method", sort=False)}
+    if scenario is None or len(methods) < 2:
         return None
-    (edges, known, methods), levels = found, view.column(target).levels
+    known = methods.pop(REFERENCE)
+    edges = np.append(bars["left"][: len(known)], bars["right"].max())
+    levels = list(bars["level"][: len(known)]) if view.facts.shown_targets[target].categorical else []
     real, columns = scenario.rate is None, min(len(methods), 4)
     depth, names = math.ceil(len(methods) / columns), list(methods)
     key: dict[str, Look] = {
         "observed values" if real else f"true values ({scenario})": {"color": KNOWN, "linewidth": 7},
         "observed and imputed together" if real else "imputed values": {"color": INK},
     }
-    figure, axes = panels(view, columns, columns, 0.8 * depth, key, left=0.2, between=0.25, above=0.08)
+    figure, axes = panels(view, columns, columns, 0.8 * depth + 0.6, key)
     full = min(max(shares.max() for shares in (known, *methods.values())), 2.2 * known.max())
     for k, ax in enumerate(axes):
         for row, name in enumerate(names[k::columns]):

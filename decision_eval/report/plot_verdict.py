@@ -3,15 +3,17 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from .. import metrics
+from ..analysis.focus import within
+from ..analysis.shareable import REFERENCE
 from ..analysis.verdict import WITHIN
-from ..evaluation.records import REFERENCE
 from . import words
 from .canvas import GREY, INK, PALE, Look, dot, label_metric, look, name_rows, panels, title
-from .view import View, within
+from .view import View
 
 
 def forest(view: View) -> Figure | None:
-    verdict = view.results.verdict()
+    verdict = view.results.verdict
     ranked = [s for s in verdict.standings if s.loss is not None]
     if not ranked:
         return None
@@ -27,7 +29,7 @@ def forest(view: View) -> Figure | None:
 
     names = [s.method for s in verdict.standings]
     height = max(0.235 * len(names), 0.8)
-    figure, [ax] = panels(view, 1, 1, height, left=1.4, right=1.25, above=0.28, below=0.62, width=5.4, whole_study=True)
+    figure, [ax] = panels(view, 1, 1, height + 0.8, width=5.4, whole_study=True)
     name_rows(ax, names, view.pick, size=10)
     ax.axvspan(low, margin, color="#e3f1ec", linewidth=0)
     ax.axvline(0, color=GREY, linewidth=0.6)
@@ -48,8 +50,17 @@ def forest(view: View) -> Figure | None:
             "color": INK if standing.status == WITHIN else GREY,
             "weight": "bold" if names[row] == verdict.method else "normal",
         }
-        ax.text(1.04, row, standing.status, transform=ax.get_yaxis_transform(), va="center", size=9, **emphasis)
-    metric = " or ".join(words.MEASURES[part].label for part in verdict.metric.split("+"))
+        ax.annotate(
+            standing.status,
+            (1, row),
+            (8, 0),
+            ax.get_yaxis_transform(),
+            "offset points",
+            va="center",
+            size=9,
+            **emphasis,
+        )
+    metric = " or ".join(metrics.METRICS[part].label for part in verdict.metric.split("+"))
     ax.set_xlim(low, high)
     ax.locator_params(axis="x", nbins=3)
     ax.tick_params(labelsize=9)
@@ -71,7 +82,7 @@ def mask(view: View) -> Figure | None:
     solid: Look = {"marker": "o", "linestyle": "none", "markersize": 4, "color": INK}
     key = {"gaps as drawn": hollow, "gaps redrawn at random": solid, "complete data": look(REFERENCE)}
     height = max(0.17 * len(names), 0.7)
-    figure, axes = panels(view, len(scenarios), min(len(scenarios), 3), height, key, left=1.3, between=0.3)
+    figure, axes = panels(view, len(scenarios), min(len(scenarios), 3), height + 0.95, key)
     for k, (ax, scenario) in enumerate(zip(axes, scenarios, strict=True)):
         pair = np.array([within(f, scenario).set_index("method")["mean"].reindex(names) for f in (drawn, redrawn)])
         rows = np.arange(len(names))
@@ -82,7 +93,7 @@ def mask(view: View) -> Figure | None:
         for reference in view.references(within(drawn, scenario))["reference"]:
             ax.axvline(reference, **look(REFERENCE))
         giveaway = within(view.frame("masks"), scenario)["mask_auc"].iloc[0]
-        title(ax, str(scenario), f"the gaps alone have an AUC of {words.fixed(giveaway)}")
+        title(ax, str(scenario), f"the gaps alone have an AUC of {giveaway:.3f}" if words.defined(giveaway) else "")
         name_rows(ax, names, view.pick, labelled=k % 3 == 0)
         label_metric(ax, "x", "auc")
         ax.sharex(axes[0])

@@ -7,14 +7,21 @@ import pandas as pd
 
 from .. import metrics
 from ..analysis import digest
-from ..evaluation.records import REFERENCE, Scenario
+from ..analysis.focus import within
+from ..analysis.shareable import REFERENCE, Scenario
+from ..metrics import METRICS
 from . import words
 from .table import Cell, Entry, Table
-from .view import PARTIAL, View, within
-from .words import MEASURES
+from .view import View
 
 COMPLETE = "complete data"
-AGAINST_REFERENCE = ("decisions_changed", "events_missed")
+AGAINST_REFERENCE = tuple(name for name, metric in METRICS.items() if metric.against_reference)
+
+
+def marks_gains(metric: str) -> bool:
+    """Whether a result that is better than with complete data is marked, as a sign of chance or of a leak."""
+    own = METRICS[metric]
+    return own.headline or bool(own.of == "risks" and own.better)
 
 
 def _mean(view: View, row: Any) -> Cell:
@@ -22,7 +29,7 @@ def _mean(view: View, row: Any) -> Cell:
     notes = [f"±{view.number(row.mcse, row.metric, row.target, finer=1)}"] if words.defined(row.mcse) else []
     notes += [f"n = {row.n}"] if 0 < row.n < view.study.replicates else []
     text = view.number(row.mean, row.metric, row.target)
-    better = row.delta > 0 if row.metric in metrics.HEADLINE else row.delta < 0 and row.metric == "brier"
+    better = marks_gains(row.metric) and row.delta * (1 if METRICS[row.metric].better == "higher" else -1) > 0
     visibly = better and text != view.number(row.reference, row.metric, row.target)
     return Cell(text, ", ".join(notes), "above" if visibly else "")
 
@@ -33,7 +40,7 @@ def _interval(view: View, row: Any) -> str:
 
 
 def _difference(view: View, row: Any) -> Cell:
-    signed = row.metric != "decisions_changed"
+    signed = not (METRICS[row.metric].against_reference and METRICS[row.metric].limits[0] == 0)
     return Cell(view.number(row.delta, row.metric, row.target, signed), _interval(view, row))
 
 
@@ -43,11 +50,13 @@ def _rated(frame: pd.DataFrame) -> pd.DataFrame:
 
 def reference(view: View) -> Table:
     frame = view.frame("summary")
-    shown = frame["metric"].isin(set(metrics.DECISION) - set(AGAINST_REFERENCE)) & (frame["method"] != PARTIAL)
+    shown = frame["metric"].isin(set(metrics.DECISION) - set(AGAINST_REFERENCE)) & ~frame["method"].isin(
+        view.facts.partial
+    )
     rows = view.references(frame[shown]).sort_values("n", ascending=False, kind="stable").drop_duplicates("metric")
     rows = rows.sort_index()
     return Table(
-        "", ((COMPLETE, "", MEASURES[r.metric].label, view.number(r.reference, r.metric)) for r in rows.itertuples())
+        "", ((COMPLETE, "", METRICS[r.metric].label, view.number(r.reference, r.metric)) for r in rows.itertuples())
     )
 
 
@@ -74,7 +83,7 @@ def real_gaps(view: View, names: Sequence[str], targets: Sequence[str | None] = 
     return Table(
         "Method",
         (
-            (r.method, target or "", MEASURES[metric].label, _mean(view, r))
+            (r.method, target or "", METRICS[metric].label, _mean(view, r))
             for target in targets
             for metric in names
             for r in within(view.rows(metric, target), Scenario("as-is", None)).itertuples()
@@ -100,9 +109,9 @@ def tests(view: View, metric: str) -> Table:
 
 def paper_tests(view: View) -> Table:
     return Table(
-        "stack against",
+        f"{words.series(view.frame('tests')['method'].unique())} against",
         (
-            (r.versus, r.mechanism, MEASURES[r.metric].label, Cell(words.p_value(r.p_adjusted), words.p_value(r.p)))
+            (r.versus, r.mechanism, METRICS[r.metric].label, Cell(words.p_value(r.p_adjusted), words.p_value(r.p)))
             for r in view.frame("tests").itertuples()
         ),
     )
@@ -132,10 +141,12 @@ def largest_gain(view: View) -> list[Any]:
 def complete_case(view: View) -> Table:
     def entries() -> Iterator[Entry]:
         frame = view.frame("summary")
-        frame = frame[(frame["method"] == PARTIAL) & frame["metric"].isin([*metrics.HEADLINE, "brier", "coverage"])]
+        frame = frame[
+            frame["method"].isin(view.facts.partial) & frame["metric"].isin([*filter(marks_gains, METRICS), "coverage"])
+        ]
         for r in frame.sort_values("metric", key=lambda names: names != "coverage", kind="stable").itertuples():
             note = f"complete data: {view.number(r.reference, r.metric)}" if words.defined(r.reference) else ""
-            yield scenario_of(r), "", MEASURES[r.metric].label, Cell(view.number(r.mean, r.metric), note)
+            yield scenario_of(r), "", METRICS[r.metric].label, Cell(view.number(r.mean, r.metric), note)
 
     return Table("Scenario", entries())
 
@@ -143,7 +154,7 @@ def complete_case(view: View) -> Table:
 def spread(view: View, metric: str, target: str) -> Table:
     statistics = {"mean": "Mean", "sd": "SD", "median": "Median", "p25": "P25", "p75": "P75"}
     rows = view.rows(metric, target, "spread")
-    rows = rows.sort_values("method", key=lambda names: names.map(view.case.methods.index), kind="stable")
+    rows = rows.sort_values("method", key=lambda names: names.map(view.methods.index), kind="stable")
     return Table(
         "Method, rate",
         (
@@ -157,14 +168,14 @@ def spread(view: View, metric: str, target: str) -> Table:
 
 def group_bias(view: View, methods: Sequence[str | None] | None = None) -> Table:
     rows = digest.largest_bias(view.frame("summary"))
-    rows = rows[rows["target"].isin(view.targets) & rows["method"].isin(methods or view.case.methods)]
+    rows = rows[rows["target"].isin(view.targets) & rows["method"].isin(methods or view.methods)]
 
     def cell(r: Any) -> Cell:
         truth = f"true {view.number(r.reference, r.metric, r.target)}; " if words.defined(r.reference) else ""
         text = view.number(r.bias, r.metric, r.target, signed=r.metric != "level_shift")
         return Cell(text.replace("%", " points") if truth else text, truth + scenario_of(r))
 
-    return Table("Method", ((r.method, r.target, MEASURES[r.metric].label, cell(r)) for r in rows.itertuples()), 6)
+    return Table("Method", ((r.method, r.target, METRICS[r.metric].label, cell(r)) for r in rows.itertuples()), 6)
 
 
 def odds_ratios(view: View, most: int = 8) -> dict[str, Table]:
@@ -194,16 +205,16 @@ def ratio_cell(row: Any) -> Cell:
 
 def subgroups(view: View, name: str) -> Table:
     def entries(scenario: Scenario) -> Iterator[Entry]:
-        for metric in ("sensitivity", "auc", "brier"):
+        for metric in filter(marks_gains, METRICS):
             rows = within(view.rows(metric, source="subgroups"), scenario)
             for (level, patients), own in rows[rows["subgroup"] == name].groupby(["level", "patients"], sort=False):
-                heading = f"{level} (n = {patients:,})", MEASURES[metric].label
+                heading = f"{level} (n = {patients:,})", METRICS[metric].label
                 for value in view.references(own)["reference"]:
                     yield COMPLETE, *heading, view.number(value, metric)
                 for r in own.itertuples():
                     yield r.method, *heading, _mean(view, r) if scenario.rate is None else _difference(view, r)
 
-    return Table("Method", entries(view.focus) if view.focus else (), 9)
+    return Table("Method", entries(view.focus) if view.focus else (), 8)
 
 
 def scenario_of(row: Any) -> str:

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from ..analysis import digest
 from ..analysis.check import ABSENT, DRIFT, MISPRINT
-from ..analysis.check import check as compare_with
-from ..analysis.findings import Findings
+from ..analysis.shareable import REFERENCE, Shareable
 from ..analysis.verdict import Verdict
-from ..errors import InputError
-from ..evaluation.records import REFERENCE
+from ..metrics import METRICS
 from . import words
 from .table import Cell, Entry, Table
 from .tables_metrics import COMPLETE, scenario_of
@@ -39,8 +37,8 @@ def standings(verdict: Verdict) -> Table:
 def methods(view: View) -> Table:
     def entries() -> Iterator[Entry]:
         costs = view.frame("costs").set_index("method")["seconds"]
-        for name in view.case.methods:
-            yield name, "", "What it does", view.case.method(name).about
+        for name, method in view.facts.methods.items():
+            yield name, "", "What it does", method.about
             yield name, "", "CPU seconds", words.significant(costs.get(name), 2)
 
     return Table("Method", entries(), prose=True)
@@ -50,10 +48,10 @@ def masks(view: View) -> Table:
     def entries() -> Iterator[Entry]:
         frame = view.frame("masks")
         for r in frame[frame["target"].isin(view.targets)].itertuples():
-            row = scenario_of(r) + (f", {r.target}" if len(view.case.targets) > 1 else "")
+            row = scenario_of(r) + (f", {r.target}" if len(view.facts.targets) > 1 else "")
             yield row, "", "Gaps", words.fixed(r.cells, 0)
             yield row, "", "Share missing", words.percent(r.realised)
-            if view.cohort.outcome and not (r.mechanism == "as-is" and view.cohort.outcome.derived_from):
+            if view.outcome and not (r.mechanism == "as-is" and view.outcome.derived_from):
                 yield row, "", "In events", words.percent(r.in_events)
                 yield row, "", "In non-events", words.percent(r.in_non_events)
                 yield row, "", "AUC of the gaps alone", words.fixed(r.mask_auc)
@@ -69,7 +67,7 @@ def settings(view: View, diagnostics: bool) -> Table:
         frame = frame[frame["setting"].isin(list(digest.DIAGNOSTICS)) == diagnostics]
         for r in digest.usual_settings(frame).itertuples():
             name = {"rhat": "largest R-hat", "divergences": "divergences in all"}.get(r.setting, r.setting)
-            row = f"{r.method}: {name}" + (f" ({r.target})" if len(view.case.targets) > 1 else "")
+            row = f"{r.method}: {name}" + (f" ({r.target})" if len(view.facts.targets) > 1 else "")
             value = f"{r.value:.4g}" if isinstance(r.value, float) else str(r.value)
             note = {"mode": f"{r.chosen} of {r.fits}", "median": "median"}.get(r.how, words.plural(r.fits, "fit"))
             yield row, r.mechanism, words.rate(r.rate), Cell(value, note)
@@ -104,12 +102,10 @@ class Published(NamedTuple):
     tables: dict[str, Table]
 
 
-def published(results: Findings) -> Published:
+def published(results: Shareable) -> Published:
     path = str(results.study.published)
     name = Path(path.replace("\\", "/")).name
-    try:
-        check = compare_with(results, path)
-    except (InputError, OSError):
+    if (check := results.published) is None:
         return Published(name, None, {})
     keys, tables = [key for key in ("cohort", "target", "metric") if key in check.rows], {}
     for key, rows in check.rows.groupby(keys, sort=False):
@@ -120,6 +116,6 @@ def published(results: Findings) -> Published:
             flag = "drift" if r.status == DRIFT else ""
             cell = Cell(words.fixed(r.found, digits), words.fixed(r.value, digits) + remark, flag)
             entries.append((COMPLETE if r.method == REFERENCE else r.method, r.mechanism, words.rate(r.rate), cell))
-        label = words.MEASURES[key[-1]].label if key[-1] in words.MEASURES else key[-1]
+        label = METRICS[key[-1]].label if key[-1] in METRICS else key[-1]
         tables[", ".join([*key[:-1], label])] = Table("Method", entries, 9)
     return Published(name, check.tally(), tables)

@@ -4,11 +4,9 @@ import math
 import re
 from typing import Any
 
-from ..metrics import METRICS
 from ..missingness import Mechanism
 
 UNDEFINED = "–"
-MEASURES = METRICS
 
 
 def defined(value: Any) -> bool:

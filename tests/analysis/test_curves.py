@@ -1,49 +1,76 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
-from decision_eval.analysis import curves, digest
-from decision_eval.evaluation.records import Scenario
-
-RNG = np.random.default_rng(5)
-RISK = RNG.beta(2, 4, (1, 2000))
-Y = (RNG.random(2000) < RISK[0]).astype(float)
-
-
-@pytest.mark.parametrize("digits", [1, 8])
-def test_the_area_under_the_roc_curve_is_the_auc(digits):
-    risk = RISK.round(digits)
-    area = np.trapezoid(curves.roc(risk, Y), curves.FALSE_ALARMS)
-    assert area == pytest.approx(roc_auc_score(Y, risk[0]), abs=1e-3)  # the grid cuts corners
+from decision_eval.analysis import digest
+from decision_eval.analysis.curves import Risks
+from decision_eval.analysis.disclosure import Disclosure
+from decision_eval.analysis.shareable import table
+from decision_eval.outcomes import Observed
+from tests.cohorts import clinic, quick
 
 
-def test_calibration_agrees_with_scikit_learn():
-    observed, predicted = calibration_curve(Y, RISK[0], n_bins=10, strategy="quantile")
-    assert np.array(curves.calibration(np.tile(RISK, (3, 1)), Y)) == pytest.approx(np.array([predicted, observed]))
+def risks(n, min_cell):
+    rng = np.random.default_rng(5)
+    risk = rng.beta(2, 4, (1, n))
+    cohort = type("Cohort", (SimpleNamespace,), {"__len__": lambda _: n})(patients=None)
+    return Risks(risk, risk >= 0.33, Observed(rng.random(n) < risk[0]), Disclosure(cohort, min_cell), np.ones(n))
 
 
-def test_net_benefit_treats_at_the_threshold_and_averages_the_rows():
-    risk, y = np.array([[0.2, 0.2, 0.1, 0.9], [0.0, 0.0, 0.0, 0.0]]), np.array([1.0, 0, 0, 1])
-    assert curves.net_benefit(risk, y, np.array([0.2, 0.5])) == pytest.approx([(2 - 0.25) / 8, 1 / 8])
+def test_the_area_under_the_roc_curve_is_the_auc():
+    own = risks(2000, 5)
+    area = np.trapezoid(*own.roc()[::-1])
+    assert area == pytest.approx(roc_auc_score(own.observed.event, own.risk[0]), abs=1e-3)  # the steps cut corners
+
+
+@pytest.mark.parametrize("min_cell", [5, 11])
+def test_no_step_of_the_roc_curve_holds_few_patients(min_cell):
+    own = risks(300, min_cell)
+    events = own.observed.event.sum()
+    steps = (np.diff(own.roc()) * [[300 - events], [events]]).round(6)
+    assert steps[steps > 0].min() >= min_cell
+    assert (steps > 0).all(axis=0).sum() >= 3
+
+
+def test_calibration_groups_lie_between_the_same_thresholds():
+    own = risks(2000, 5)
+    (predicted, observed), event = own.calibration(), own.observed.event
+    ends = [0, *own.thresholds, 1]
+    groups = [(own.risk[0] >= low) & (own.risk[0] < high) for low in ends for high in ends if low < high]
+    possible = {(round(own.risk[0, g].mean(), 9), round(event[g].mean(), 9)) for g in groups if g.any()}
+    assert len(predicted) == 10
+    assert set(zip(predicted.round(9), observed.round(9), strict=True)) <= possible
+
+
+def test_the_decision_curve_passes_through_the_summarys_net_benefit():
+    results = quick(clinic(600), threshold=0.3)
+    curve = table(results, "curves").query("method == 'lr' and curve == 'decision'").set_index("x")["y"]
+    expected = results.summary().query("method == 'lr' and metric == 'net_benefit'")["mean"].item()
+    assert curve[0.3] == pytest.approx(expected)
 
 
 def test_histograms_show_one_draw_and_hide_outliers():
     rng = np.random.default_rng(1)
-    frame = pd.DataFrame({"x": rng.normal(size=400), "score": np.append(rng.normal(size=399), 9.0)})
+    frame = pd.DataFrame({"x": rng.normal(size=400), "score": np.append(rng.normal(size=399), 5.0)})
     settings = {"target": "score", "methods": ["mean", "mice"], "mechanisms": ["mcar"], "rates": [0.5], "folds": 2}
-    results = de.compare(frame, replicates=3, jobs=1, **settings)
-    edges, known, methods = curves.histograms(results.cohorts[0], Scenario("mcar", 0.5), 0)
+    bars = table(de.compare(frame, replicates=3, jobs=1, **settings), "histograms")
+    sd = {name: np.sqrt(np.cov(own["left"], aweights=own["share"], ddof=0)) for name, own in bars.groupby("method")}
+    assert bars["right"].max() < 3
+    assert list(bars.groupby("method")["share"].sum()) == pytest.approx([1, 1, 1])
+    assert sd["mice"] == pytest.approx(sd["reference"], rel=0.2)  # the mean of 20 draws would have a quarter of it
+    assert sd["mean"] < 0.3 * sd["reference"]
 
-    def sd(shares):
-        return np.sqrt(np.cov(edges[1:], aweights=shares, ddof=0))
 
-    assert edges[-1] < 4
-    assert [known.sum(), *map(sum, methods.values())] == pytest.approx([1, 1, 1])
-    assert sd(methods["mice"]) == pytest.approx(sd(known), rel=0.2)  # the mean of 20 draws would have a quarter of it
-    assert sd(methods["mean"]) < 0.3 * sd(known)
+def test_a_bar_of_few_patients_is_empty_and_the_others_are_rounded():
+    score = np.repeat([0, 1, 2, 3, 4, np.nan], [43, 31, 2, 22, 19, 23])
+    frame = pd.DataFrame({"x": np.arange(140) % 7 * 1.5, "score": score})
+    results = de.compare(frame, target="score", bounds=(0, 4), methods=["mode"], mechanisms=["as-is"], jobs=1)
+    known = table(results, "histograms").query("method == 'reference'")["share"]
+    assert list(known * 115) == pytest.approx([45, 30, 0, 20, 20])
 
 
 def test_an_average_over_rates_needs_every_rate():

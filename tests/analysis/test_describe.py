@@ -6,7 +6,8 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
 
-from decision_eval.analysis import describe
+from decision_eval.analysis import describe, dropout
+from decision_eval.analysis.disclosure import Disclosure
 from decision_eval.cohort.cohort import Cohort, Reading
 from decision_eval.columns import Column
 from decision_eval.outcomes import Binary
@@ -29,8 +30,8 @@ def cohort():
     return Cohort(COLUMNS, values, (3,), (0, 1, 2, 3), Reading("test", n), Binary("dead", "1"), y)
 
 
-def test_tests_agree_with_scipy(cohort):
-    found = describe.by_outcome(cohort).drop_duplicates("variable").set_index("variable")
+def test_each_kind_of_variable_gets_its_test(cohort):
+    found = describe.by_outcome(Disclosure(cohort, 1)).drop_duplicates("variable").set_index("variable")
     y, (age, site, rare, score) = cohort.y, cohort.values.T
     expected = {
         "age": stats.mannwhitneyu(age[y == 0], age[y == 1], method="asymptotic"),
@@ -43,7 +44,7 @@ def test_tests_agree_with_scipy(cohort):
 
 
 def test_summaries_are_of_the_recorded_values(cohort):
-    rows = describe.by_outcome(cohort).set_index(["variable", "level", "group"])
+    rows = describe.by_outcome(Disclosure(cohort, 1)).set_index(["variable", "level", "group"])
     events = cohort.values[cohort.y == 1]
     score, site = rows.loc["score", "", "Event"], rows.loc["site", "b", "Event"]
     assert (score["patients"], score["n"]) == (len(events), np.isfinite(events[:, 3]).sum())
@@ -52,22 +53,27 @@ def test_summaries_are_of_the_recorded_values(cohort):
 
 
 def test_repeated_patients_get_no_tests(cohort):
-    assert describe.by_outcome(replace(cohort, patients=np.arange(300) // 2))["p"].isna().all()
+    assert describe.by_outcome(Disclosure(replace(cohort, patients=np.arange(300) // 2), 1))["p"].isna().all()
 
 
 def test_a_lone_incomplete_patient_is_not_described(cohort):
     cohort.values[:, 3] = [np.nan, *range(299)]
-    lone = describe.by_gaps(cohort).query("group == 'Incomplete'")
-    assert lone[["count", "mean", "median", "p"]].isna().all(axis=None)
-    assert describe.gap_patterns(cohort)[["missing", "patients"]].to_numpy().tolist() == [[(), 299], [None, 1]]
-    assert describe.dropout(cohort).empty
+    disclosure = Disclosure(cohort, 5)
+    assert describe.by_gaps(disclosure).empty
+    assert list(describe.gap_patterns(disclosure)["patients"]) == pytest.approx([300, np.nan], nan_ok=True)
+    assert dropout.dropout(disclosure).empty
+
+
+def test_an_odds_ratio_of_dropout_from_a_small_cell_is_withheld(cohort):
+    found = dropout.dropout(Disclosure(cohort, 11)).set_index("term")["odds_ratio"]
+    assert list(found.index[found.isna()]) == ["rare: yes vs no"]
 
 
 def test_dropout_agrees_with_statsmodels_on_the_rows_that_have_every_variable(cohort):
     cohort.values[:12, 0] = np.nan
     age, site, rare, score = cohort.values[12:].T
     fit = sm.Logit(np.isnan(score), sm.add_constant(np.column_stack([age, site == 1, site == 2, rare]))).fit(disp=0)
-    found = describe.dropout(cohort)
+    found = dropout.dropout(Disclosure(cohort, 1))
     assert list(found["term"]) == ["age", "site: b vs a", "site: c vs a", "rare: yes vs no"]
     expected = np.column_stack([np.exp(fit.params), np.exp(fit.conf_int()), fit.pvalues])[1:]
     assert found[["odds_ratio", "low", "high", "p"]].to_numpy() == pytest.approx(expected, rel=1e-4)
@@ -77,12 +83,12 @@ def test_dropout_agrees_with_statsmodels_on_the_rows_that_have_every_variable(co
 
 def test_dropout_leaves_out_a_variable_that_is_missing_with_the_target(cohort):
     cohort.values[np.isnan(cohort.values[:, 3]), 1] = np.nan
-    found = describe.dropout(cohort)
+    found = dropout.dropout(Disclosure(cohort, 1))
     assert (found["left_out"][0], found["patients"][0]) == ("site", 300)
 
 
 def test_dropout_survives_separation(cohort):
     cohort.values[cohort.values[:, 2] == 1, 3] = np.nan
-    rare = describe.dropout(cohort).iloc[-1]
+    rare = dropout.dropout(Disclosure(cohort, 1)).iloc[-1]
     assert rare["penalised"]
     assert 1 < rare["low"] < rare["high"] < 1e4

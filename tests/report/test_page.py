@@ -9,6 +9,7 @@ import pytest
 from sklearn.impute import SimpleImputer
 
 import decision_eval as de
+from decision_eval.analysis.shareable import TABLES
 from decision_eval.report import words
 
 ICH = Path(__file__).parents[2] / "studies" / "ich_discharge" / "synthetic_cohort.csv"
@@ -78,7 +79,7 @@ def test_the_cohort_table_is_the_papers(ich):
 
 
 def test_the_page_is_self_contained_and_names_no_folder(ich):
-    assert not re.search(r"<script|<img|https?:|@import", ich.html)
+    assert not re.search(r'src="(?!data:)|https?:|@import', ich.html)
     assert str(ICH.parent) not in ich.html
     ids = re.findall(r' id="([^"]+)"', ich.html)
     assert len(ids) == len(set(ids))
@@ -176,7 +177,7 @@ def test_users_text_stays_text(study, read, patients):
     page = read(study(frame, outcome="dead", target=target, title=script, methods=methods, rates=[0.1, 0.3]))
     assert not re.search("<script|<i>", page.html)
     assert page.first_screen.startswith(script)
-    drawn = re.findall(r"<text[^>]*>([^<]*)", page.html)
+    drawn = re.findall(r"<text[^>]*>([^<]*)", page.drawings)
     assert {target, "_own&lt;i&gt;"} <= set(drawn)
 
 
@@ -233,7 +234,7 @@ def test_tuned_settings_and_sampler_diagnostics_get_a_table_each(study, read, pa
     fits = {"mtry": [2, 4, 4], "rhat": [1.001, 1.25, 1.0], "divergences": [0, 3, 4]}
     chosen = pd.DataFrame([{"setting": name, "value": value} for name, values in fits.items() for value in values])
     chosen = chosen.assign(mechanism="mcar", rate=0.3, method="m", target="score", cohort=results.cohorts[0].label)
-    monkeypatch.setattr(results, "chosen", lambda: chosen)
+    monkeypatch.setitem(TABLES, "chosen", lambda *_: chosen)
     page = read(results)
     assert page.table("Hyperparameters chosen by tuning")["m: mtry"] == ["4 2 of 3"]
     diagnostics = page.table("Sampler diagnostics")

@@ -1,0 +1,126 @@
+"""What a reader is told of a cohort and its study, besides the tables. A count that may not be shown is NaN."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..evaluation.records import Scenario
+from ..evaluation.study import Study
+from ..imputers import registry
+from ..missingness import Mechanism
+from ..outcomes import Outcome
+from .findings import Findings
+from .focus import error_metric, focus, hardest, shown_targets
+from .stored import Stored
+
+
+@dataclass(frozen=True)
+class Target:
+    categorical: bool
+    error_metric: str
+    digits: int
+    """The decimals that suit its scale."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    name: str
+    """Empty for a study's only cohort."""
+    label: str
+    source: str
+    study: Study
+    synthetic: bool
+    min_cell: int
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    rows: int
+    patients: int
+    excluded: float
+    """For lack of an outcome."""
+    incomplete: float
+    """Rounded."""
+    outcome: Outcome | None
+    events: float
+    event_rate: float
+    known: float
+    """The rows with a known outcome."""
+    all_known: bool
+    rounded: bool
+    """Whether `known` and the events are rounded, as the rows with an unknown outcome are few."""
+
+    columns: list[str]
+    predictors: list[str]
+    auxiliary: list[str]
+    targets: list[str]
+    shown_targets: dict[str, Target]
+    targets_with_gaps: list[str]
+    others_with_gaps: list[str]
+
+    methods: dict[str, registry.Method]
+    partial: list[str]
+    """The methods that decide for some patients only."""
+    skipped: dict[str, str]
+    mechanisms: dict[str, Mechanism]
+    replicates: dict[Scenario, int]
+    """How many are finished."""
+    on_outcome: list[Scenario]
+    hardest: Scenario | None
+    focus: Scenario | None
+    folds: int
+    """Fewer than the study asks for, if there are fewer centres or periods to hold out."""
+
+
+def facts(findings: Findings, stored: Stored) -> Facts:
+    cohort, case, study, disclosure = stored.cohort, stored.case, stored.study, findings.disclosure(stored)
+    names, gaps = [column.name for column in cohort.columns], np.isnan(cohort.values)
+    gappy, reading = np.flatnonzero(gaps.any(axis=0)), cohort.reading
+    summary = findings.of_cohort(findings.summary(), stored)
+    events, known, rate = float(np.nansum(cohort.events)), float(stored.known.sum()), stored.event_rate
+    if len(disclosure.outcome_groups) == 1:
+        events = rate = np.nan
+    if disclosure.small(~stored.known):
+        events, known, rate = disclosure.rounded(events), disclosure.rounded(known), round(rate, 2)
+    groups = len(np.unique(cohort.lookup(study.fold_by)[1])) if study.fold_by else study.folds
+    return Facts(
+        name=case.name,
+        label=stored.label,
+        source=reading.source,
+        study=study,
+        synthetic=bool(study.synthetic or study.simulate),
+        min_cell=disclosure.min_cell,
+        warnings=disclosure.record(reading.warnings),
+        notes=disclosure.record(reading.notes),
+        rows=len(cohort),
+        patients=round(disclosure.weights.sum()),
+        excluded=np.nan if disclosure.few(reading.without_outcome) else reading.without_outcome,
+        incomplete=disclosure.rounded(disclosure.count(disclosure.incomplete)),
+        outcome=cohort.outcome,
+        events=events,
+        event_rate=rate,
+        known=known,
+        all_known=bool(stored.known.all()),
+        rounded=disclosure.small(~stored.known),
+        columns=names,
+        predictors=[names[j] for j in cohort.predictors],
+        auxiliary=[name for j, name in enumerate(names) if j not in (*cohort.predictors, *cohort.targets)],
+        targets=case.targets,
+        shown_targets={names[j]: _target(stored, j) for j in shown_targets(stored)},
+        targets_with_gaps=[names[j] for j in gappy if j in cohort.targets],
+        others_with_gaps=[names[j] for j in gappy if j not in cohort.targets],
+        methods={name: registry.describe(name) for name in case.methods},
+        partial=[name for name in case.methods if not case.decides_for_everyone(name)],
+        skipped={name: disclosure.text(reason) for name, reason in case.skipped.items()},
+        mechanisms={scenario.mechanism: case.mechanism(scenario.mechanism) for scenario in stored.replicates},
+        replicates={scenario: len(done) for scenario, done in stored.replicates.items()},
+        on_outcome=[s for s, done in stored.replicates.items() if done and s.rate is not None and case.on_outcome(s)],
+        hardest=hardest(stored, summary),
+        focus=focus(stored, summary),
+        folds=min(study.folds, groups),
+    )
+
+
+def _target(stored: Stored, j: int) -> Target:
+    categorical, sd = stored.cohort.columns[j].categorical, np.nanstd(stored.cohort.values[:, j])
+    return Target(categorical, error_metric(categorical), max(2 - math.floor(math.log10(sd / 5)), 0) if sd > 0 else 3)

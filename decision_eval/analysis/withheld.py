@@ -1,0 +1,44 @@
+"""The figures in the tables of methods and masks that would give away a small number of real gaps."""
+
+import numpy as np
+import pandas as pd
+
+from .. import metrics
+from .disclosure import RARE, Disclosure
+
+
+def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
+    cohort, masks = disclosure.cohort, masks.copy()
+    by_outcome, giveaway = ["in_events", "in_non_events"], ["mask_auc", "mask_p"]
+    for j in cohort.targets if disclosure.min_cell > 1 else ():
+        own, gaps = masks["target"] == cohort.columns[j].name, np.isnan(cohort.values[:, j])
+        real = masks["rate"].isna().to_numpy()
+        small = np.full(len(masks), len(disclosure.outcome_groups) == 1)
+        for name, group in zip(by_outcome, (cohort.events == 1, cohort.events == 0), strict=True):
+            at_risk = np.where(real, disclosure.weights[group].sum(), disclosure.weights[group & ~gaps].sum())
+            share = masks[name].to_numpy(float)
+            small |= disclosure.few(share * at_risk) | disclosure.few((1 - share) * at_risk)
+        if [1] not in disclosure.pools(gaps.astype(np.int64), 1):
+            # Deleted values are a known share of the recorded ones, so exact figures would count the real gaps.
+            small |= real
+            masks.loc[own & ~real, ["realised", *by_outcome]] = masks[["realised", *by_outcome]].round(2)
+            masks.loc[own & ~real, "cells"] = disclosure.rounded(masks["cells"])
+        masks.loc[own & small, [*by_outcome, *giveaway]] = np.nan
+        few = np.where(real, np.isnan(disclosure.count(gaps)), disclosure.few(masks["cells"].to_numpy(float)))
+        masks.loc[own & few, ["cells", "realised"]] = np.nan
+    return masks
+
+
+def in_scores(disclosure: Disclosure, scores: pd.DataFrame) -> pd.DataFrame:
+    """In the summary or the replicates: shares of a few real gaps, and the share of patients who have none."""
+    cohort, gaps = disclosure.cohort, np.isnan(disclosure.cohort.values)
+    few = [cohort.columns[j].name for j in cohort.targets if disclosure.small(gaps[:, j])]
+    judges = scores["metric"].map({name: metric.of for name, metric in metrics.METRICS.items()})
+    hidden = (judges == "values") & scores["rate"].isna() & scores["target"].isin(few)
+    return scores[~hidden] if hidden.any() else scores
+
+
+def in_coefficients(disclosure: Disclosure, coefficients: pd.DataFrame) -> pd.DataFrame:
+    """Without the terms of rare levels, whose odds ratios tell those few patients' outcomes."""
+    named = disclosure.table(coefficients)
+    return named[[RARE not in term for term in named["term"]]] if disclosure.rare_levels and len(named) else named
