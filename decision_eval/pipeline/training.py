@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..imputers.base import Imputer
-from ..imputers.registry import METHODS
-from ..imputers.table import Table
+from ..imputers.registry import BACKGROUND, METHODS
+from ..imputers.table import TrainingTable
 from ..numerics.arrays import Floats
 from ..seeds import seed_for
 from .design import Design
@@ -23,16 +23,16 @@ class Training:
     def __init__(self, recipe: Recipe, values: Floats, y: Floats | None, seed: int) -> None:
         self.recipe, self.y, self.seed = recipe, y, seed
         others = recipe.others
-        self.background = Table([recipe.columns[j] for j in others], values[:, others], seed)
+        self.background = TrainingTable([recipe.columns[j] for j in others], values[:, others], seed)
         if np.isnan(values[:, others]).any():
             values = values.copy()
-            values[:, others] = next(METHODS["lr"].fit(self.background).training()).values
+            values[:, others] = next(METHODS[BACKGROUND].fit(self.background).training()).values
         self.gaps = np.isnan(values)
-        self.table = Table(recipe.columns, values, seed, recipe.tuned, recipe.parameters)
+        self.table = TrainingTable(recipe.columns, values, seed, recipe.tuned, recipe.parameters)
         self._background_imputers: dict[tuple[int, ...], Imputer] = {}
 
     @cached_property
-    def with_outcome(self) -> Table:
+    def with_outcome(self) -> TrainingTable:
         """The table, followed by what imputers may see of the outcome."""
         recipe = self.recipe
         shown = list(recipe.outcome.for_imputers(self.y)) if recipe.outcome and self.y is not None else []
@@ -40,7 +40,7 @@ class Training:
             return self.table
         columns = (*recipe.columns, *(column for column, _ in shown))
         values = np.column_stack([self.table.values, *(cells for _, cells in shown)])
-        return Table(columns, values, seed_for(self.seed, "y"), recipe.tuned, recipe.parameters)
+        return TrainingTable(columns, values, seed_for(self.seed, "y"), recipe.tuned, recipe.parameters)
 
     @cached_property
     def design(self) -> Design:
@@ -52,7 +52,7 @@ class Training:
         others = self.recipe.others
         lacking = tuple(place for place, j in enumerate(others) if j in may_lack)
         if lacking and lacking not in self._background_imputers:
-            self._background_imputers[lacking] = METHODS["lr"].fit(self.background).for_new_patients(lacking)
+            self._background_imputers[lacking] = METHODS[BACKGROUND].fit(self.background).for_new_patients(lacking)
         for_targets = imputer.for_new_patients([j for j in self.recipe.targets if j in may_lack])
         return Filler(tuple(others), self._background_imputers.get(lacking), for_targets)
 

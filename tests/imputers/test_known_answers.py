@@ -11,7 +11,8 @@ from decision_eval.evaluation.records import Scenario
 from decision_eval.imputers.registry import METHODS
 from decision_eval.imputers.table import TrainingTable
 from decision_eval.numerics.rubin import degrees_of_freedom, rubin
-from decision_eval.pipeline.rule import Rule
+from decision_eval.pipeline.fitting import Fitting
+from decision_eval.pipeline.training import Training
 from tests.cohorts import case_of
 
 COLUMNS = (Column("x", "continuous"), Column("y", "continuous"))
@@ -65,7 +66,9 @@ def test_complete_cases_keep_the_slope_and_shift_the_intercept_when_gaps_depend_
     rate = 0.3 * (1 + y.mean())  # 0.6 in events and 0.3 in the others
     case = case_of(pd.DataFrame({"marker": x, "dead": y}), mechanisms="mar-2:1", rates=rate)
     trial = case.trial(Scenario("mar-2:1", rate), 0)
-    rule = Rule(trial.training(trial.without(trial.deleted), trial.folds >= 0, 0, False), METHODS["complete-case"])
-    risk = rule.risk(np.array([[0.0], [1.0]]), np.zeros(2, dtype=np.uint64))
+    pipeline = Fitting(
+        Training(trial.recipe, trial.without(trial.deleted), trial.cohort.y, 0), METHODS["complete-case"]
+    ).pipeline
+    risk = pipeline.risk(np.array([[0.0], [1.0]]), np.zeros(2, dtype=np.uint64))
     intercept, at_one = np.log(risk / (1 - risk))
     assert (intercept, at_one - intercept) == approx((-2.560, 1), abs=0.035)  # three standard errors
