@@ -9,8 +9,9 @@ from .binary import Binary
 from .cutoff import Cutoff
 from .equations import AnyEquation, CoxEquation, Equation, LogitEquation
 from .observed import Observed, Recalibration
+from .time_to_event import TimeToEvent
 
-AnyOutcome = Annotated[Binary | Cutoff, Field(discriminator="kind")]
+AnyOutcome = Annotated[Binary | Cutoff | TimeToEvent, Field(discriminator="kind")]
 """Every kind, as a store or a model file holds it."""
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "Observed",
     "Outcome",
     "Recalibration",
+    "TimeToEvent",
 ]

@@ -58,6 +58,8 @@ class Outcome(ABC):
     model_name: ClassVar[str]
     ratio_name: ClassVar[str]
     """What the exponential of a coefficient is called."""
+    why_no_classifier: ClassVar[str] = ""
+    """Why a user's yes-or-no classifier cannot take the place of the outcome's own model, if it cannot."""
 
     @property
     def group_names(self) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import Field
 from scipy.special import expit
 
 from ..numerics.arrays import Floats
+from .incidence import Incidence
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,7 @@ class Equation(ABC):
 
     def pooled(self, *others: Self) -> Self:
         """The mean of this and other draws' equations, number by number, as in Rubin's rules."""
-        values = {field.name: [getattr(one, field.name) for one in (self, *others)] for field in fields(self)}
-        means: dict[str, Any] = {name: np.mean(own, axis=0) for name, own in values.items() if len(set(own)) > 1}
-        return replace(self, **{name: tuple(m.tolist()) if m.ndim else float(m) for name, m in means.items()})
+        return _mean(self, *others)
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,28 @@ class CoxEquation(Equation):
         return baseline | dict(zip(names[1:], self.coefficients, strict=True))
 
 
-AnyEquation = Annotated[LogitEquation | CoxEquation, Field(discriminator="link")]
+@dataclass(frozen=True)
+class CompetingEquation(Equation):
+    """Cause-specific Cox models. Its own intercept and coefficients are the event's, as in a CoxEquation."""
+
+    competing: CoxEquation
+    incidence: Incidence
+    link: Literal["cause-specific"] = "cause-specific"
+
+    javascript = f"""(e, x) => {{
+  const hazard = (m) => Math.exp(Math.min(m.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], m.intercept), 300));
+  return ({Incidence.javascript})(e.incidence, hazard(e), hazard(e.competing));
+}}"""
+
+    def risk(self, x: Floats) -> Floats:
+        return self.incidence.risk(hazard(self.linear_predictor(x)), hazard(self.competing.linear_predictor(x)))
+
+    def rows(self, names: Sequence[str]) -> dict[str, float]:
+        own = CoxEquation(self.intercept, self.coefficients, self.competing.horizon).rows(names)
+        return own | {f"competing: {term}": value for term, value in self.competing.rows(names).items()}
+
+
+AnyEquation = Annotated[LogitEquation | CoxEquation | CompetingEquation, Field(discriminator="link")]
 """Every kind, as a model file holds it."""
 
 
@@ -95,3 +115,12 @@ def unstandardised(coef: Floats, centre: Floats, scale: Floats) -> tuple[float, 
     """The intercept and slopes for raw columns, from those for (raw - centre) / scale."""
     slopes = coef[1:] / scale[1:]
     return float(coef[0] - slopes @ centre[1:]), tuple(slopes.tolist())
+
+
+def _mean(*parts: Any) -> Any:
+    first = parts[0]
+    if all(part == first for part in parts):
+        return first
+    if is_dataclass(first):
+        return type(first)(*(_mean(*(getattr(part, field.name) for part in parts)) for field in fields(first)))
+    return tuple(map(_mean, *parts)) if isinstance(first, tuple) else sum(parts) / len(parts)

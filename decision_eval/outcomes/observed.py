@@ -30,7 +30,7 @@ class Observed:
         """`weights` have a mean of 1."""
         self.event, self.weights = event, np.ones(len(event)) if weights is None else weights
         self._cases, self._controls = self.weights * event, self.weights * ~event
-        self._has_both = bool(self._cases.any() and self._controls.any())
+        self._has_both = bool(self._cases.sum() > 0 and self._controls.sum() > 0)
 
     @property
     def event_rate(self) -> float:
@@ -97,27 +97,23 @@ class Observed:
         best = cuts[gain[cuts].argmax()]
         return float(ranked[best] + ranked[best + 1]) / 2
 
-    def roc(self, risk: Floats, false_alarms: Floats) -> Floats:
-        """The rows' mean sensitivity at each rate of false alarms. Tied risks are joined by a straight line."""
-        curves = []
-        for row in risk:
-            order = np.argsort(-row)
-            ends = np.flatnonzero(np.append(np.diff(row[order]) != 0, True))
-            alarms, hits = (np.append(0, np.cumsum(group[order])[ends]) for group in (self._controls, self._cases))
-            curves.append(np.interp(false_alarms, alarms / alarms[-1], hits / hits[-1]))
-        return np.mean(curves, axis=0)
+    def roc(self, risk: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
+        """Over all rows, the rate of false alarms and the sensitivity at each of the ascending thresholds."""
+        passed, count = _passed(risk, thresholds).ravel(), len(thresholds) + 1
+        totals = (np.bincount(passed, np.tile(group, len(risk)), count) for group in (self._controls, self._cases))
+        false_alarms, sensitivity = (_at_or_above(total) / total.sum() for total in totals)
+        return false_alarms, sensitivity
 
-    def calibration_groups(self, risk: Floats, count: int) -> tuple[Floats, Floats, Floats]:
-        """The mean risk, the observed risk and the patients per row, in up to `count` groups of about equal size."""
-        groups = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
+    def calibration_groups(self, risk: Floats, cuts: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean risk, the observed risk and the patients per row, for each group between cuts that has any."""
+        groups, count = _passed(risk, cuts), len(cuts) + 1
         sizes, totals = (np.bincount(groups.ravel(), values, count) for values in (None, risk.ravel()))
         filled, observed = sizes > 0, self._event_rates(self._tally(groups, count))
         return totals[filled] / sizes[filled], observed[filled], sizes[filled] / len(risk)
 
     def decision_curve(self, risk: Floats, thresholds: Floats) -> Floats:
         """The net benefit, over all rows, of treating those at or above each of the ascending thresholds."""
-        passed = np.searchsorted(thresholds.astype(risk.dtype), risk, "right")
-        treated = self._tally(passed, len(thresholds) + 1)[::-1].cumsum(axis=0)[::-1][1:]
+        treated = _at_or_above(self._tally(_passed(risk, thresholds), len(thresholds) + 1))
         rates = self._event_rates(treated)
         return treated.sum(axis=1) / risk.size * (rates - (1 - rates) * thresholds / (1 - thresholds))
 
@@ -157,6 +153,16 @@ class Observed:
                 leverage = design @ np.linalg.inv(fit.information)[1] * len(y)
                 return Recalibration(*fit.coef.tolist()), leverage * (y - expit(design @ fit.coef))
         return Recalibration(np.nan, np.nan), np.nan
+
+
+def _passed(risk: Floats, thresholds: Floats) -> Ints:
+    """How many of the ascending thresholds each risk reaches, in the precision in which risks are stored."""
+    return np.searchsorted(thresholds.astype(risk.dtype), risk, "right")
+
+
+def _at_or_above(totals: np.ndarray) -> np.ndarray:
+    """From totals by the number of thresholds passed to totals per threshold."""
+    return totals[::-1].cumsum(axis=0)[::-1][1:]
 
 
 def logistic_shift(logits: Floats, rate: float, weights: Floats | float = 1.0) -> tuple[float, Floats]:

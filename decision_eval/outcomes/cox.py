@@ -1,0 +1,124 @@
+"""Cox models of the risk by a horizon. `y` has a time and a status per row, with follow-up ended at the horizon."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..numerics.arrays import Floats
+from ..numerics.regression import Fit
+from .base import Model
+from .censoring import COMPETING, EVENT, until
+from .equations import CompetingEquation, CoxEquation, hazard, unstandardised
+from .incidence import Incidence
+from .partial_likelihood import RiskSets, cumulative
+from .regression import Regression
+
+
+class Cox(Regression):
+    """Of one cause, equal to R's coxph. `coef[0]` is the log of the baseline cumulative hazard at the horizon."""
+
+    def __init__(
+        self,
+        x: Floats,
+        y: Floats,
+        names: Sequence[str],
+        horizon: float,
+        ridge: float = 0.0,
+        like: Model | None = None,
+        cause: int = EVENT,
+    ) -> None:
+        self.horizon, self.cause = horizon, cause
+        self._baseline: tuple[Floats, Floats]
+        """Only a drawn model has one, as it holds the times of events."""
+        super().__init__(x, y, names, ridge, like)
+
+    def risk(self, x: Floats) -> Floats:
+        return -np.expm1(-hazard(x @ self.coef))
+
+    def estimates(self) -> tuple[Floats, Floats]:
+        estimates, variances = super().estimates()
+        estimates[0] = variances[0] = np.nan
+        return estimates, variances
+
+    def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
+        model = super().drawn(rng, x, y)
+        model._refit_baseline(x, y)
+        model._baseline = model.hazard_steps(x, y)
+        return model
+
+    def log_likelihood(self, x: Floats, y: Floats) -> Floats:
+        """An event's likelihood is greatest where the patient's cumulative hazard is 1."""
+        time, status = until(y, self.horizon)
+        accrued = cumulative(*self._baseline, time) * hazard(x @ self.coef)
+        return np.where(status == self.cause, 1 + np.log(np.maximum(accrued, 1e-300)), 0.0) - accrued
+
+    def in_units(self, centre: Floats, scale: Floats) -> CoxEquation:
+        return CoxEquation(*unstandardised(self.coef, centre, scale), self.horizon)
+
+    def hazard_steps(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The training rows' event times, the latest first, and each one's share of the baseline hazard."""
+        sets = self._risk_sets(y)
+        return sets.times, sets.hazard_steps(x @ self.coef)
+
+    def _risk_sets(self, y: Floats) -> RiskSets:
+        time, status = until(y, self.horizon)
+        return RiskSets(time, status == self.cause)
+
+    def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit:
+        return self._risk_sets(y).fit(x, penalty, start)
+
+    def _refit_baseline(self, x: Floats, y: Floats) -> None:
+        self.coef[0] += np.log(self.hazard_steps(x, y)[1].sum())
+
+
+class CauseSpecific(Model):
+    """A Cox model for the event and one for all competing events, equal to riskRegression's CSC.
+
+    The risk is the event's cumulative incidence. The coefficients are the event's.
+    """
+
+    def __init__(self, event: Cox, competing: Cox, x: Floats, y: Floats) -> None:
+        self.event, self.competing, self.coef = event, competing, event.coef
+        own = [f"For the competing event: {note}" for note in competing.notes if note not in event.notes]
+        self.notes = [*event.notes, *own]
+        (times, steps), (other_times, other_steps) = event.hazard_steps(x, y), competing.hazard_steps(x, y)
+        distinct, place = np.unique(np.append(times, other_times), return_inverse=True)
+        self._steps = (
+            np.bincount(place[: len(times)], steps, len(distinct)),
+            np.bincount(place[len(times) :], other_steps, len(distinct)),
+        )
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        return Incidence.of(*self._steps)
+
+    def risk(self, x: Floats) -> Floats:
+        return self.incidence.risk(hazard(x @ self.event.coef), hazard(x @ self.competing.coef))
+
+    def estimates(self) -> tuple[Floats, Floats]:
+        return self.event.estimates()
+
+    def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
+        return type(self)(self.event.shrunk(factor, x, y), self.competing.shrunk(factor, x, y), x, y)
+
+    def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
+        return type(self)(self.event.drawn(rng, x, y), self.competing.drawn(rng, x, y), x, y)
+
+    def log_likelihood(self, x: Floats, y: Floats) -> Floats:
+        return self.event.log_likelihood(x, y) + self.competing.log_likelihood(x, y)
+
+    def in_units(self, centre: Floats, scale: Floats) -> CompetingEquation:
+        event, competing = (model.in_units(centre, scale) for model in (self.event, self.competing))
+        return CompetingEquation(event.intercept, event.coefficients, competing, self.incidence)
+
+
+def fit_hazards(
+    x: Floats, y: Floats, names: Sequence[str], horizon: float, ridge: float, like: Model | None
+) -> Cox | CauseSpecific:
+    event = Cox(x, y, names, horizon, ridge, like)
+    if not (until(y, horizon)[1] == COMPETING).any():
+        return event
+    start = like.competing if isinstance(like, CauseSpecific) else None
+    return CauseSpecific(event, Cox(x, y, names, horizon, ridge, start, COMPETING), x, y)

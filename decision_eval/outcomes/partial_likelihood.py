@@ -1,0 +1,101 @@
+"""Cox's partial likelihood with Efron's ties. After one sort, every sum over a risk set is a running sum."""
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from ..numerics.arrays import Bools, Floats
+from ..numerics.regression import Fit
+
+
+class RiskSets:
+    """The patients from the last to leave to the first, so that those at risk of an event come before it.
+
+    Efron's method takes d tied events one at a time: the j-th faces the risk set less j/d of each tied patient.
+    """
+
+    def __init__(self, time: Floats, event: Bools) -> None:
+        self.order = np.lexsort((event, -time))
+        self.events = np.flatnonzero(event[self.order])
+        self.times = time[self.order[self.events]]
+        """Of each event, the latest first."""
+        first, beyond = (np.searchsorted(-self.times, -self.times, side) for side in ("left", "right"))
+        self._tied = first, beyond
+        self._share_gone = (np.arange(len(first)) - first) / (beyond - first)
+        self._ends = self.events[first] - 1, self.events[beyond - 1]
+        self._later_events = np.searchsorted(self._ends[1], np.arange(len(time)))
+
+    def sums(self, values: Floats) -> Floats:
+        """From a value per sorted patient (the last axis) to their sum over each event's risk set."""
+        running = values.cumsum(axis=-1)
+        without_tied, with_tied = (running.take(end, axis=-1) for end in self._ends)
+        without_tied[..., : self._tied[1][0] if self._ends[0][0] < 0 else 0] = 0
+        return with_tied + self._share_gone * (without_tied - with_tied)
+
+    def accrued(self, values: Floats) -> Floats:
+        """From a value per event to their sum, for each sorted patient, over the events that they were at risk of."""
+        totals = np.append(values[::-1].cumsum()[::-1], 0)[self._later_events]
+        totals[self.events] -= self._over_ties(values * self._share_gone)
+        return totals
+
+    def hazard_steps(self, linear_predictor: Floats) -> Floats:
+        """Each event's step in the cumulative hazard of a patient whose linear predictor is zero."""
+        return 1 / self.sums(np.exp(linear_predictor[self.order]))
+
+    def fit(
+        self, design: Floats, penalty: float | Floats = 0.0, start: Floats | None = None, tolerance: float = 1e-6
+    ) -> Fit:
+        """Newton's method, with the conventions of `fit_logistic`.
+
+        The design's column of ones has no part in the likelihood. Its coefficient comes back as the log of the
+        baseline cumulative hazard over all the events, and its information is a placeholder.
+        """
+        xt, d = design.T.take(self.order, axis=1), design.shape[1]
+        coef, step = np.zeros(d) if start is None else np.append(0.0, start[1:]), np.zeros(d)
+        observed, information, converged = xt.take(self.events, axis=1).sum(axis=1), np.eye(d), False
+        best, move = -np.inf, np.zeros(d)
+        with np.errstate(all="ignore"):  # a step that overflows is taken back like any other that loses
+            for _ in range(60 if np.any(penalty) else 30):
+                weighted = xt * np.exp(coef @ xt)
+                sums = self.sums(weighted)
+                likelihood = observed @ coef - np.log(sums[0]).sum() - np.sum(penalty * coef**2) / 2
+                if not best - 1e-9 * abs(best) <= likelihood < np.inf:
+                    move = move / 2
+                    coef = coef - move
+                    continue
+                best, means = likelihood, sums / sums[0]
+                information = (weighted * self.accrued(1 / sums[0])) @ xt.T - means @ means.T
+                information.flat[:: d + 1] += penalty
+                information[0], information[:, 0], information[0, 0] = 0.0, 0.0, 1.0
+                factor, newton, singular = dposv(information, observed - means.sum(axis=1) - penalty * coef)
+                # A pivot that is only rounding error can give a step of zero, which would look like convergence.
+                if singular or not (factor.diagonal() ** 2 > 1e-13 * len(self.events)).all():
+                    break
+                step = newton
+                if converged := bool(np.abs(step).max() < tolerance):
+                    coef = coef + step
+                    coef[0] = np.log(np.sum((1 - step @ means) / sums[0]))
+                    break
+                move = step / max(np.abs(step).max() / 2, 1)
+                coef = coef + move
+        return Fit(coef, information, step, converged)
+
+    def score_residuals(self, x: Floats, slope: float) -> Floats:
+        """For a model of one predictor, each patient's part in its score (Lin and Wei 1989)."""
+        x = x[self.order]
+        relative = np.exp(slope * x)
+        totals = self.sums(relative)
+        means = self.sums(relative * x) / totals
+        residuals = relative * (self.accrued(means / totals) - x * self.accrued(1 / totals))
+        residuals[self.events] += x[self.events] - self._over_ties(means) / (self._tied[1] - self._tied[0])
+        unsorted = np.empty(len(x))
+        unsorted[self.order] = residuals
+        return unsorted
+
+    def _over_ties(self, values: Floats) -> Floats:
+        first = self._tied[0]
+        return np.bincount(first, values)[first]
+
+
+def cumulative(times: Floats, steps: Floats, at: Floats) -> Floats:
+    """The sum of the steps up to and including each time in `at`. `times` has the latest first."""
+    return np.append(0, steps[::-1].cumsum())[np.searchsorted(times[::-1], at, "right")]

@@ -1,0 +1,83 @@
+"""What the logistic and Cox models share: columns left out, the penalty, and the fallback when there is no maximum."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from ..numerics.arrays import Floats
+from ..numerics.regression import Fit
+from .base import Model
+
+LIGHT_PENALTY = 0.16
+"""A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
+
+
+class Regression(Model):
+    """Maximum likelihood, or ridge. Where the maximum does not exist, a light penalty, with a note."""
+
+    def __init__(
+        self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None
+    ) -> None:
+        """`like` is the fit to another draw of the same rows, which gives a starting point."""
+        varies = np.ptp(x, axis=0) > 1e-12
+        varies[0] = True
+        self.notes = [
+            f"{names[i]!r} did not vary in the training rows, so the model left it out."
+            for i in np.flatnonzero(~varies).tolist()
+        ]
+        self.used = np.flatnonzero(varies)
+        x = x if varies.all() else x[:, self.used]
+        slopes = (self.used > 0).astype(float)
+        fit = self._maximise(x, y, ridge * slopes, like.coef[self.used] if like else None)
+        if not ridge and (faulty := _at_fault(x, fit)):
+            cause, culprits = faulty
+            blamed = ", ".join(repr(names[i]) for i in self.used[culprits] if i)
+            self.notes.append(f"{cause}: {blamed}. The model used a light ridge penalty ({LIGHT_PENALTY}).")
+            fit = self._maximise(x, y, LIGHT_PENALTY * slopes, None)
+        if not fit.converged:
+            raise ValueError("the model did not converge")
+        self.coef: Floats = np.zeros(len(names))
+        self.information = fit.information
+        self.coef[self.used] = fit.coef
+
+    @abstractmethod
+    def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit: ...
+
+    @abstractmethod
+    def _refit_baseline(self, x: Floats, y: Floats) -> None:
+        """Fit `coef[0]` again, given the slopes."""
+
+    def estimates(self) -> tuple[Floats, Floats]:
+        both = np.full((2, len(self.coef)), np.nan)
+        both[:, self.used] = self.coef[self.used], np.linalg.inv(self.information).diagonal()
+        return both[0], both[1]
+
+    def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
+        model = copy(self)
+        model.coef = self.coef * factor
+        model._refit_baseline(x, y)
+        return model
+
+    def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
+        model = copy(self)
+        model.coef = self.coef.copy()
+        root = np.linalg.cholesky(self.information)
+        model.coef[self.used] += np.linalg.solve(root.T, rng.standard_normal(len(root)))
+        return model
+
+
+def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
+    def weakest(gram: Floats) -> tuple[float, np.ndarray]:
+        spread = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+        values, vectors = np.linalg.eigh(gram / np.outer(spread, spread))
+        return values[0], (np.abs(vectors[:, values <= max(values[0], 1e-10)]) > 0.05).any(axis=1)
+
+    if fit.converged and weakest(fit.information)[0] > 1e-10:
+        return None
+    least, columns = weakest(x.T @ x)
+    if least <= 1e-10:
+        return "Predictors that duplicate each other", columns
+    return "Separation (a finding that decides the outcome)", np.abs(fit.step) >= 0.1 * np.abs(fit.step[1:]).max()
