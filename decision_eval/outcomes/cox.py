@@ -85,10 +85,9 @@ class CauseSpecific(Model):
         self.notes = [*event.notes, *own]
         (times, steps), (other_times, other_steps) = event.hazard_steps(x, y), competing.hazard_steps(x, y)
         distinct, place = np.unique(np.append(times, other_times), return_inverse=True)
-        self._steps = (
-            np.bincount(place[: len(times)], steps, len(distinct)),
-            np.bincount(place[len(times) :], other_steps, len(distinct)),
-        )
+        self._steps = np.zeros((2, len(distinct)))
+        np.add.at(self._steps[0], place[: len(times)], steps)
+        np.add.at(self._steps[1], place[len(times) :], other_steps)
 
     @cached_property
     def incidence(self) -> Incidence:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -121,6 +121,6 @@ def _mean(*parts: Any) -> Any:
     first = parts[0]
     if all(part == first for part in parts):
         return first
-    if is_dataclass(first):
-        return type(first)(*(_mean(*(getattr(part, field.name) for part in parts)) for field in fields(first)))
+    if isinstance(first, Equation | Incidence):
+        return replace(first, **{f.name: _mean(*(getattr(part, f.name) for part in parts)) for f in fields(first)})
     return tuple(map(_mean, *parts)) if isinstance(first, tuple) else sum(parts) / len(parts)

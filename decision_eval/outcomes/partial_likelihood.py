@@ -93,7 +93,7 @@ class RiskSets:
 
     def _over_ties(self, values: Floats) -> Floats:
         first = self._tied[0]
-        return np.bincount(first, values)[first]
+        return np.bincount(first, values).astype(float)[first]
 
 
 def cumulative(times: Floats, steps: Floats, at: Floats) -> Floats:

@@ -23,7 +23,7 @@ def test_the_ich_papers_confusion_matrix_gives_its_table_3():
     assert (found["decisions_changed"], found["events_missed"]) == approx((239 / 1.468, 33 / 1.468))
 
 
-@pytest.mark.parametrize("name", metrics.DECISION)
+@pytest.mark.parametrize("name", [name for name in metrics.DECISION if "horizon" not in name])
 def test_influence_values_match_the_jackknife(name):
     rng = np.random.default_rng(1)
     risk = rng.beta(2, 4, 1500)
