@@ -30,12 +30,16 @@ ridged <- coxph(Surv(time, any) ~ ridge(age, sex == "M", hgb, mspike, theta = 50
 risk <- 1 - c(summary(survfit(cox, d), times = horizon)$surv)
 distorted <- log(-log(1 - risk^2))
 slope <- coxph(Surv(d$time, d$any) ~ distorted, robust = TRUE, control = exact)
+d$shrunk <- 0.7 * predict(cox)
+offset_only <- coxph(Surv(time, any) ~ shrunk, d, init = 1, iter.max = 0)
 causes <- CSC(Hist(time, status) ~ age + sex + hgb + mspike, d, control = exact)
 
 jsonlite::write_json(list(
   horizon = horizon, invented = invented,
   cox = list(coef = coef(cox), se = sqrt(diag(vcov(cox))), ridged = coef(ridged),
              risk = 1 - c(summary(survfit(cox, invented), times = horizon)$surv),
+             shrunk_risk = 1 - c(summary(survfit(offset_only, data.frame(shrunk = 0.7 * predict(cox, invented))),
+                                         times = horizon)$surv),
              slope = coef(slope), slope_se = sqrt(c(vcov(slope))),
              nelson_aalen = summary(survfit(Surv(time, any) ~ 1, d), times = c(12, 60, 120))$cumhaz,
              scores = scores(risk, Hist(time, any) ~ 1, d$any)),

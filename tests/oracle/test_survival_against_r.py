@@ -39,6 +39,7 @@ def test_a_cox_model_equals_coxph_with_efrons_ties():
     assert estimates[1:] == approx(R["cox"]["coef"], abs=1e-9)
     assert np.sqrt(variances[1:]) == approx(R["cox"]["se"], rel=1e-5)
     assert model.risk(INVENTED) == approx(R["cox"]["risk"], abs=1e-9)
+    assert model.shrunk(0.7, X, CASES["cox"][1]).risk(INVENTED) == approx(R["cox"]["shrunk_risk"], abs=1e-9)
     assert EITHER.fit(X, CASES["cox"][1], NAMES, ridge=50).coef[1:] == approx(R["cox"]["ridged"], abs=1e-9)
 
 
