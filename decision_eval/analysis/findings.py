@@ -11,8 +11,8 @@ from ..evaluation.records import Scenario
 from ..evaluation.study import Study
 from . import describe, dropout, tables, withheld
 from .disclosure import Disclosure
-from .ledger import ledger
 from .ranking import decide
+from .run_tables import run_tables
 from .scores import Scores, score
 from .stored import Stored
 from .subgroups import subgroups
@@ -71,27 +71,27 @@ class Findings:
 
     def coefficients(self) -> pd.DataFrame:
         """Odds ratios per unit, by Rubin's rules and averaged over folds and replicates. `bias` is in log odds."""
-        return self._controlled(self._ledger["coefficients"], withheld.in_coefficients)
+        return self._controlled(self._run_tables["coefficients"], withheld.in_coefficients)
 
     def masks(self) -> pd.DataFrame:
         """The realised rates, and how well the gaps alone predict the outcome."""
-        return self._controlled(self._ledger["masks"], withheld.in_masks)
+        return self._controlled(self._run_tables["masks"], withheld.in_masks)
 
     def failures(self) -> pd.DataFrame:
         """Failed replicates, counted by cause."""
-        return self._controlled(self._ledger["failures"], Disclosure.table)
+        return self._controlled(self._run_tables["failures"], Disclosure.table)
 
     def notes(self) -> pd.DataFrame:
         """Fallbacks and approximations, with the number of fits that used each."""
-        return self._controlled(self._ledger["notes"], Disclosure.table)
+        return self._controlled(self._run_tables["notes"], Disclosure.table)
 
     def costs(self) -> pd.DataFrame:
         """CPU seconds for one replicate of one scenario."""
-        return self._ledger["costs"].copy()
+        return self._run_tables["costs"].copy()
 
     def chosen(self) -> pd.DataFrame:
         """The hyperparameters that tuning chose, and samplers' diagnostics."""
-        return self._controlled(self._ledger["chosen"], Disclosure.table)
+        return self._controlled(self._run_tables["chosen"], Disclosure.table)
 
     def describe(self) -> pd.DataFrame:
         """Each variable in patients without and with the event, with a test; with no outcome, in everyone."""
@@ -141,11 +141,7 @@ class Findings:
 
     @cached_property
     def _verdict(self) -> Verdict:
-        judged = []
-        for stored, scenarios in self._scores.items():
-            redrawn = self._redrawn[stored]
-            judged.append((stored, {s: scores | redrawn.get(s, {}) for s, scores in scenarios.items()}))
-        verdict = decide(judged)
+        verdict = decide(self._scores, self._redrawn)
         for disclosure in self._disclosures.values():
             verdict = disclosure.record(verdict)
         return verdict
@@ -160,8 +156,8 @@ class Findings:
         }
 
     @cached_property
-    def _ledger(self) -> dict[str, pd.DataFrame]:
-        return ledger(self.cohorts)
+    def _run_tables(self) -> dict[str, pd.DataFrame]:
+        return run_tables(self.cohorts)
 
     @cached_property
     def _subgroups(self) -> pd.DataFrame:

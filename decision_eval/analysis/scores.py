@@ -24,12 +24,15 @@ class Scored:
     reference: Floats
     covariance: Floats
     """Shape (methods, methods): of the mean differences from the reference, or without one, of the means."""
+    variance: Floats
+    """Shape (methods,): of each method's own mean."""
     units: int
     """The independent patients, or simulated cohorts, behind the covariance."""
 
 
 Scores = dict[tuple[str, str], Scored]
 """By metric and target. Decision metrics belong to all targets together."""
+StudyScores = Mapping[Stored, Mapping[Scenario, Scores]]
 
 
 class _Gatherer:
@@ -37,7 +40,9 @@ class _Gatherer:
         self.stored, self.shape, self.size = stored, (replicates, len(stored.case.methods)), size
         self.values: dict[tuple[str, str], Floats] = {}
         self.influence: dict[tuple[str, str], Floats] = {}
-        self.refit: dict[tuple[str, str], list[Floats]] = {}
+        self.reference_influence: dict[tuple[str, str], dict[tuple[int, ...], Floats]] = {}
+        """By the methods that it was subtracted from, which nearly always are all of them."""
+        self.refit: dict[tuple[str, str], list[tuple[Floats, Floats]]] = {}
 
     def add(
         self,
@@ -64,6 +69,9 @@ class _Gatherer:
             for place, row, defined in zip(places, influence, np.isfinite(value), strict=True):
                 if defined:
                     self.influence[key][place][who] += row * weight
+            if reference is not None and (defined := tuple(np.array(places)[np.isfinite(value)].tolist())):
+                sums = self.reference_influence.setdefault(key, {})
+                sums.setdefault(defined, np.zeros(self.size))[who] += reference.influence[0] * weight
 
     def scores(self, patients: np.ndarray | None) -> Scores:
         scores = {}
@@ -71,18 +79,26 @@ class _Gatherer:
             counts = np.isfinite(differences).sum(axis=0)
             counts = np.where(counts > 0, counts, np.nan)
             if self.stored.study.simulate:  # each replicate has new patients
-                parts, units = np.nan_to_num(differences - np.nansum(differences, axis=0) / counts).T, len(values)
+                kept = np.where(np.isnan(differences), np.nan, values)
+                parts, own = (np.nan_to_num(v - np.nansum(v, axis=0) / counts).T for v in (differences, kept))
             elif key in self.influence:
                 parts = self.influence.pop(key).astype(float) / self.size
+                own = parts.copy()
+                for places, total in self.reference_influence.pop(key, {}).items():
+                    own[list(places)] += total / self.size
                 if patients is not None:
-                    parts = np.array([np.bincount(patients, row) for row in parts])
-                units = parts.shape[1]
+                    parts, own = (np.array([np.bincount(patients, row) for row in rows]) for rows in (parts, own))
             else:
-                parts, units = np.zeros((self.shape[1], 0)), 0
-            covariance = parts @ parts.T / np.outer(counts, counts) * (units / (units - 1) if units > 1 else np.nan)
+                parts = own = np.zeros((self.shape[1], 0))
+            units = parts.shape[1]
+            correction = units / (units - 1) if units > 1 else np.nan
+            covariance = parts @ parts.T / np.outer(counts, counts) * correction
+            variance = (own**2).sum(axis=1) / counts**2 * correction
             if key in self.refit:
-                covariance += np.mean(self.refit[key], axis=0) / max(units, 1)
-            scores[key] = Scored(values, reference, covariance, units)
+                covariances, variances = zip(*self.refit[key], strict=True)
+                covariance += np.mean(covariances, axis=0) / max(units, 1)
+                variance += np.mean(variances, axis=0) / max(units, 1)
+            scores[key] = Scored(values, reference, covariance, variance, units)
         return scores
 
 
@@ -125,7 +141,7 @@ def _decisions(
     stored, target = gatherer.stored, gatherer.stored.all_targets
     known, folds = rows & stored.known, reference.arrays["folds"]
     done = {m: record for m, record in records.items() if which in record.arrays}
-    partial = [m for m in done if stored.case.method(stored.case.methods[m]).strategy == "complete-case"]
+    partial = [m for m in done if not stored.case.decides_for_everyone(stored.case.methods[m])]
     whole = [m for m in done if m not in partial]
     # Complete-case analysis decides for some patients only, and faces the reference on those same patients.
     for places, decided in [(whole, known), *(([m], known & ~np.isnan(done[m].arrays[which][0])) for m in partial)]:
@@ -148,14 +164,14 @@ def _decisions(
             complete = Estimate(value[:1], influence[:1]) if referenced else None
             gatherer.add((name, target), r, places, own, complete, decided[rows])
     if r < PROBED_REPLICATES and done and stored.study.protocol == "held-out":
-        for name, covariance in _refit(stored, done, reference if referenced else None, names):
-            gatherer.refit.setdefault((name, target), []).append(covariance)
+        for name, covariance, variance in _refit(stored, done, reference if referenced else None, names):
+            gatherer.refit.setdefault((name, target), []).append((covariance, variance))
 
 
 def _refit(
     stored: Stored, done: Mapping[int, Record], reference: Record | None, names: Collection[str]
-) -> Iterator[tuple[str, Floats]]:
-    """Per patient, the variance that refitting the model adds, by a jackknife over the folds' models.
+) -> Iterator[tuple[str, Floats, Floats]]:
+    """Per patient, what refitting the model adds to `covariance` and `variance`, by a jackknife over the folds' models.
 
     Influence values treat the fitted models as fixed. When a target is weak, the difference between two methods is
     mostly noise in its coefficient, and an interval from them alone can shrink to nothing.
@@ -177,12 +193,13 @@ def _refit(
         metrics.Decisions(*flat, stored.observed(probed), stored.odds, baseline), wanted
     ):
         influence = estimate.influence.reshape(probes.shape)
-        influence = influence[1:] - influence[0] if reference else influence
-        moved = np.zeros((len(stored.case.methods), folds * size))
-        moved[list(done)] = np.nan_to_num(influence - influence.mean(axis=1, keepdims=True)).reshape(len(done), -1)
+        centred = (influence - influence.mean(axis=1, keepdims=True)).reshape(len(records), -1)
+        own, moved = np.zeros((2, len(stored.case.methods), folds * size))
+        own[list(done)] = np.nan_to_num(centred[-len(done) :])
+        moved[list(done)] = np.nan_to_num(centred[1:] - centred[0] if reference else centred)
         # The number of decisions that flip grows with the coefficients' SD, not with their variance.
         inflation = folds - 1 if metrics.METRICS[name].of == "risks" else np.sqrt(folds - 1)
-        yield name, moved @ moved.T / moved.shape[1] * inflation
+        yield name, moved @ moved.T / moved.shape[1] * inflation, (own**2).mean(axis=1) * inflation
 
 
 def _mean_of_draws(rows: Floats, sizes: Sequence[int]) -> Floats:

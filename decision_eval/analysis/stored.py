@@ -1,6 +1,6 @@
 """One cohort's records, as the analysis reads them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,6 @@ from ..evaluation.records import MASK, REFERENCE, Record, Scenario, Slot
 from ..evaluation.store import Store
 from ..numerics.arrays import Bools, Floats
 from ..outcomes import Observed
-
-SMALLEST_GROUP = 5
-"""Fewer patients than this are not described: their summary would be close to their rows."""
 
 
 class Stored:
@@ -42,6 +39,15 @@ class Stored:
     def gaps(self, scenario: Scenario, replicate: int) -> np.ndarray:
         return self.record(scenario, replicate, MASK).arrays["gaps"]
 
+    def judged_risks(self, scenario: Scenario) -> str:
+        """Which of a record's risks the verdict rests on."""
+        return "redrawn" if self.case.redraws(scenario) and not self.study.gaps_persist else "risks"
+
+    @cached_property
+    def nearest_scenario(self) -> Scenario:
+        """The most like the cohort as it is: its real gaps, or else the fewest deleted without regard to outcome."""
+        return min(self.case.scenarios, key=lambda s: (s.rate is not None, self.case.on_outcome(s), s.rate))
+
     @cached_property
     def known(self) -> Bools:
         """The rows whose outcome is known."""
@@ -55,20 +61,6 @@ class Stored:
     @cached_property
     def event_rate(self) -> float:
         return self.observed(self.known).event_rate if self.cohort.outcome else np.nan
-
-    def subgroups(self) -> Iterator[tuple[str, str, Bools]]:
-        """Each subgroup column's levels with their rows. A number with many values is split into thirds."""
-        for name in self.study.subgroups:
-            column, values = self.cohort.lookup(name)
-            distinct = np.unique(values[~np.isnan(values)])
-            if column.categorical or len(distinct) <= 10:
-                groups = {column.levels[int(v)] if column.categorical else f"{v:g}": values == v for v in distinct}
-            else:
-                third = np.searchsorted(np.nanquantile(values, [1 / 3, 2 / 3]), values)
-                parts = [rows for k in range(3) if (rows := (third == k) & ~np.isnan(values)).any()]
-                groups = {f"{values[rows].min():g} to {values[rows].max():g}": rows for rows in parts}
-            groups["(not recorded)"] = np.isnan(values)
-            yield from ((name, level, rows) for level, rows in groups.items() if rows.sum() >= SMALLEST_GROUP)
 
     def thresholds(self, record: Record, folds: np.ndarray) -> Floats:
         """Each risk's threshold, in a shape that broadcasts against the record's risks."""

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from .. import metrics
 from ..evaluation.records import REFERENCE, Scenario
-from ..numerics.arrays import Floats
+from ..imputers.registry import PAPER_CHALLENGER
+from ..numerics.arrays import Bools, Floats
 from .scores import Scored, Scores
 from .stored import Stored
 from .wilcoxon import benjamini_hochberg, signed_rank
 
+INTERVAL = ["low", "high"]
+"""They stand last, so that every other column keeps its place for programs that count columns."""
 SUMMARY = [
     "mechanism",
     "rate",
@@ -26,6 +29,7 @@ SUMMARY = [
     "delta",
     "delta_low",
     "delta_high",
+    *INTERVAL,
 ]
 REPLICATES = ["mechanism", "rate", "replicate", "method", "metric", "value"]
 TESTS = ["mechanism", "rate", "metric", "method", "versus", "p", "p_adjusted"]
@@ -34,7 +38,7 @@ Block = dict[str, Any]
 
 
 def table(blocks: Iterable[Block], columns: Sequence[str]) -> pd.DataFrame:
-    columns = [*columns, "cohort", "target"]
+    columns = sorted([*columns, "cohort", "target"], key=lambda name: name in INTERVAL)
     parts = [np.broadcast_arrays(*(np.atleast_1d(block[name]) for name in columns)) for block in blocks]
     if not parts:
         return pd.DataFrame(columns=columns)
@@ -63,22 +67,52 @@ def monte_carlo_error(values: Floats) -> Floats:
     return np.sqrt(average((values - average(values)) ** 2) / np.where(counts > 1, counts - 1, np.nan))
 
 
+def half_width(variance: Floats, units: int) -> Floats:
+    """Of a 95% interval."""
+    return stdtrit(max(units - 1, 1), 0.975) * np.sqrt(np.maximum(variance, 0))
+
+
+def own_interval(name: str, scored: Scored) -> tuple[Floats, Floats]:
+    """By method, the 95% interval of the metric itself, on a scale that keeps it within the metric's limits.
+
+    It is NaN at a limit, where the influence values are all zero, and for a completed column's mean, spread or
+    share, whose error one imputation understates.
+    """
+    metric, mean = metrics.METRICS[name], average(scored.values)
+    (floor, ceiling), reach = metric.limits, half_width(scored.variance, scored.units)
+    if metric.against_reference:
+        return np.maximum(mean - reach, floor), mean + reach
+    given = (name in metrics.DECISION or metric.error) & (floor < mean) & (mean < ceiling) & (reach > 0)
+    mean, ends = np.where(given, mean, np.nan), np.array([-reach, reach])
+    if np.isfinite(ceiling):
+        share = (mean - floor) / (ceiling - floor)
+        low, high = floor + (ceiling - floor) * expit(logit(share) + ends / ((mean - floor) * (1 - share)))
+    elif np.isfinite(floor):
+        low, high = floor + (mean - floor) * np.exp(ends / (mean - floor))
+    else:
+        low, high = mean + ends
+    return low, high
+
+
+def _for_everyone(stored: Stored) -> Bools:
+    """By method. The others are scored on other patients, and so face no rival."""
+    return np.array([stored.case.decides_for_everyone(name) for name in stored.case.methods])
+
+
 def _each(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[tuple[Block, Scored, np.ndarray]]:
     """Each metric in a fixed order, with the methods that it applies to."""
-    methods = [stored.case.method(name) for name in stored.case.methods]
+    fills = np.array([stored.case.method(name).fills for name in stored.case.methods])
     for (metric, target), scored in sorted(scores.items(), key=lambda item: metrics.ALL.index(item[0][0])):
-        applies = [
-            method.strategy == "complete-case" if metric == "coverage" else metric in metrics.DECISION or method.fills
-            for method in methods
-        ]
-        yield place(stored, scenario, target) | {"metric": metric}, scored, np.array(applies)
+        applies = ~_for_everyone(stored) if metric == "coverage" else fills | (metric in metrics.DECISION)
+        yield place(stored, scenario, target) | {"metric": metric}, scored, applies
 
 
 def summary(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[Block]:
     for block, scored, applies in _each(stored, scenario, scores):
         values, n = scored.values, np.isfinite(scored.values).sum(axis=0)
         mean, delta = average(values), average(values - scored.reference)
-        reach = stdtrit(max(scored.units - 1, 1), 0.975) * np.sqrt(scored.covariance.diagonal())
+        reach = half_width(scored.covariance.diagonal(), scored.units)
+        low, high = own_interval(block["metric"], scored)
         columns = {
             "method": np.array(stored.case.methods),
             "mean": mean,
@@ -88,6 +122,8 @@ def summary(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[Bloc
             "delta": delta,
             "delta_low": np.maximum(delta - reach, 0 if block["metric"] == "decisions_changed" else -np.inf),
             "delta_high": delta + reach,
+            "low": low,
+            "high": high,
         }
         yield block | {name: column[applies] for name, column in columns.items()}
 
@@ -96,7 +132,7 @@ def replicates(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[B
     numbers, names = np.array(stored.replicates[scenario]) + 1, np.array(stored.case.methods)
     for block, scored, applies in _each(stored, scenario, scores):
         values, methods = scored.values[:, applies], list(names[applies])
-        if np.isfinite(shared := scored.reference[:, names != "complete-case"]).any():
+        if np.isfinite(shared := scored.reference[:, _for_everyone(stored)]).any():
             values, methods = np.column_stack([np.fmax.reduce(shared, axis=1), values]), [REFERENCE, *methods]
         yield block | {
             "replicate": np.repeat(numbers, len(methods)),
@@ -111,7 +147,7 @@ def tests(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[Block]
     for block, scored, applies in _each(stored, scenario, scores):
         values = scored.values.T
         own = np.flatnonzero(applies & np.isfinite(scored.reference).any())
-        rivals = np.flatnonzero(applies & (names[:-1] != "complete-case"))
+        rivals = np.flatnonzero(applies & _for_everyone(stored))
         first, second = (rivals[side] for side in np.triu_indices(len(rivals), 1))
         if len(own) + len(first):
             p = signed_rank(np.vstack([values[own] - scored.reference.T[own], values[first] - values[second]]))
@@ -124,16 +160,17 @@ def tests(stored: Stored, scenario: Scenario, scores: Scores) -> Iterator[Block]
 
 
 def paper_tests(stored: Stored, scores: Mapping[Scenario, Scores]) -> Iterator[Block]:
-    """The ICH paper's form: is `stack` higher than each other method? Means are paired over the rates."""
+    """The ICH paper's form: is its challenger higher than each other method? Means are paired over the rates."""
     names = np.array(stored.case.methods)
-    stack, rivals = stored.case.methods.index("stack"), ~np.isin(names, ["stack", "complete-case"])
+    challenger = stored.case.methods.index(PAPER_CHALLENGER)
+    rivals = _for_everyone(stored) & (names != PAPER_CHALLENGER)
     for mechanism in dict.fromkeys(scenario.mechanism for scenario in scores):
         block = place(stored, Scenario(mechanism, None))
         for metric in metrics.HEADLINE:
             key = (metric, block["target"])
             rates = [s[key].values for scenario, s in scores.items() if scenario.mechanism == mechanism and key in s]
             if rates and rivals.any():
-                leads = np.array([average(values[:, [stack]] - values[:, rivals]) for values in rates])
+                leads = np.array([average(values[:, [challenger]] - values[:, rivals]) for values in rates])
                 p = signed_rank(leads.T, greater=True)
-                tested = {"method": "stack", "versus": names[rivals], "p": p, "p_adjusted": benjamini_hochberg(p)}
-                yield block | {"metric": metric} | tested
+                tested = {"versus": names[rivals], "p": p, "p_adjusted": benjamini_hochberg(p)}
+                yield block | {"metric": metric, "method": PAPER_CHALLENGER} | tested

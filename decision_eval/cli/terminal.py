@@ -1,14 +1,18 @@
 """A finished study, as the terminal shows it."""
 
+import textwrap
 from pathlib import Path
 
 import pandas as pd
 
 from .. import metrics
 from ..errors import RunError
+from ..evaluation.records import REFERENCE
 from ..results import Results
 
 UNFINISHED = "The run was interrupted. The command that started it finishes it."
+WIDTH = 100
+_ROW = ["cohort", "mechanism", "rate", "method", "metric", "target"]
 
 
 def show(results: Results, folder: Path) -> None:
@@ -19,17 +23,34 @@ def show(results: Results, folder: Path) -> None:
         raise RunError(
             f"No method gave a usable result. See {folder / 'report.html'}." if results.complete else UNFINISHED
         )
-    print(f"\n{_short_table(summary)}\n\n{results.verdict().text}\n\nReport: {folder / 'report.html'}")
+    print(f"\n{_short_table(results)}\n\n{_wrapped(results.verdict().text)}\n\nReport: {folder / 'report.html'}")
 
 
-def _short_table(summary: pd.DataFrame) -> str:
+def _short_table(results: Results) -> str:
+    """The figures that the verdict rests on, with each method's standing."""
+    rows, verdict, notes = results.summary(), results.verdict(), []
+    if not results.study.gaps_persist and len(redrawn := results.redrawn()):
+        means = rows[_ROW].merge(redrawn, how="left", on=_ROW, indicator=True)
+        rows["mean"] = means["mean"].where(means["_merge"] == "both", rows["mean"])
+        notes.append("Where deleting gave the outcome away, new patients' gaps were redrawn at random.")
+    for stored in results.cohorts:  # such a method's figures are of other patients
+        partial = [name for name in stored.case.methods if not stored.case.decides_for_everyone(name)]
+        rows = rows[(rows["cohort"] != stored.label) | ~rows["method"].isin(partial)]
+    table = _means(rows, verdict.metric.split("+"))
+    if verdict.standings:
+        standings = {s.method: s.status + ", recommended" * (s.method == verdict.method) for s in verdict.standings}
+        table["standing"] = table.index.map(standings).fillna("")
+    reasons = pd.Series({s.method: s.reason for s in verdict.standings}, dtype=object).dropna()
+    notes += [f"Not ranked: {', '.join(own.index)}. {reason}" for reason, own in reasons.groupby(reasons, sort=False)]
+    text = table.rename_axis(index=None, columns=None).to_string(float_format="{:.4f}".format, na_rep="-")
+    return "\n".join(["Means over all scenarios and replicates", text, *map(_wrapped, notes)])
+
+
+def _means(summary: pd.DataFrame, judged_by: list[str]) -> pd.DataFrame:
     shown = [*metrics.HEADLINE, "brier", "decisions_changed"]
-    shown += (
-        ["mae", "rmse", "misclassified"]
-        if summary["target"].nunique() == 1 or "auc" not in summary["metric"].values
-        else []
-    )
-    rows = summary[summary["metric"].isin(shown) & (summary["method"] != "complete-case")]
+    if summary["target"].nunique() == 1 or not summary["metric"].isin(shown).any():
+        shown += ["mae", "rmse", "misclassified"]
+    rows = summary[summary["metric"].isin([*shown, *judged_by])]
     if rows.empty:
         rows = summary[summary["metric"].isin(metrics.GROUP)]
     rows = rows.assign(column=rows["metric"])
@@ -38,6 +59,9 @@ def _short_table(summary: pd.DataFrame) -> str:
     table = rows.groupby(["method", "column"], sort=False)["mean"].mean().unstack(sort=False)
     table = table.reindex(index=rows["method"].unique(), columns=rows["column"].unique())
     if rows["reference"].notna().any():
-        table = pd.concat([rows.groupby("column")["reference"].mean().to_frame("reference").T[table.columns], table])
-    text = table.rename_axis(index=None, columns=None).to_string(float_format="{:.4f}".format, na_rep="-")
-    return f"Means over all scenarios and replicates\n{text}"
+        table = pd.concat([rows.groupby("column")["reference"].mean().to_frame(REFERENCE).T[table.columns], table])
+    return table
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from pytest import approx
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 import decision_eval as de
+from decision_eval import metrics
 from decision_eval.evaluation.records import Scenario
 from tests.cohorts import cell, clinic, quick, visits
 
@@ -97,3 +99,21 @@ def test_degenerate_scores_give_valid_imputations_or_a_reason(score):
     else:
         assert results.failures().empty
         assert set(results.cohorts[0].record(SCENARIO, 0, "zoib").arrays["imputed"]) <= set(score)
+
+
+def test_the_aucs_own_interval_is_delongs_on_the_logit_scale_and_ignores_the_reference():
+    results = quick(clinic(1500), methods="mode", replicates=1)
+    stored, row = results.cohorts[0], results.summary().query("metric == 'auc'").iloc[0]
+    risk, event = stored.record(SCENARIO, 0, "mode").arrays["risks"][0], stored.cohort.events == 1
+    wins = (np.sign(risk[event, None] - risk[~event]) + 1) / 2
+    se = np.sqrt(wins.mean(axis=1).var(ddof=1) / event.sum() + wins.mean(axis=0).var(ddof=1) / (~event).sum())
+    reach = 1.96 * se / (wins.mean() * (1 - wins.mean()))
+    assert (logit([row["low"], row["high"]]) - logit(wins.mean())).tolist() == approx([-reach, reach], rel=0.02)
+
+
+def test_every_decision_metric_has_an_interval_around_it_and_no_group_estimate_has():
+    results = quick(methods=["lr", "complete-case"], mechanisms="mar-2:1", subgroups="stage")
+    for table in (results.summary(), results.redrawn(), results.subgroups().query("method == 'lr'")):
+        rows = table[table["metric"].isin(metrics.DECISION)]
+        assert len(rows) and rows["mean"].between(rows["low"], rows["high"]).all()
+        assert table.loc[table["metric"].isin(metrics.GROUP), ["low", "high"]].isna().all(axis=None)

@@ -102,3 +102,11 @@ def test_without_a_model_values_and_group_estimates_get_separate_answers():
     score = {"target": "s1", "baseline": "s0", "bounds": (0, 21), "predictors": "age", "outcome": None}
     verdict = quick(visits(3000), methods=["mean", "lr", "mice"], replicates=5, rates=0.5, **score).verdict()
     assert (verdict.metric, verdict.method, verdict.for_group_estimates) == ("mae", "lr", "mice")
+
+
+@pytest.mark.parametrize(("role", "ranked"), [("predictors", True), ("auxiliary", False)])
+def test_gaps_give_nothing_away_that_an_observed_predictor_already_says(role, ranked):
+    roles = {"predictors": ["stage"]} | {role: ["age", "stage"] if ranked else ["age"]}
+    results = quick(clinic(1500), mechanisms="mar@age", strength=2, methods=["indicator", "mode", "lr"], **roles)
+    assert results.masks()["mask_p"][0] < 1e-6
+    assert (statuses(results)["indicator"] != "not ranked") == ranked
