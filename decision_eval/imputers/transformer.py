@@ -65,7 +65,8 @@ class MethodImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         values = encode(frame, columns)
         _check_training_values(columns, values)
         fillable = self._fillable(columns, values)
-        table = TrainingTable(columns, values, self.seed, self.tuning == "paper", settings)
+        # A transformer is not published, so its medians and limits stay the exact ones.
+        table = TrainingTable(columns, values, self.seed, self.tuning == "paper", settings, min_cell=1)
         self.imputer_ = method.fit(table).for_new_patients(fillable)
         self.columns_, self._prepared, self._salt = columns, fillable, self.seed % 2**63
         self._flagged = list(table.gaps) if method.flags_gaps else []
