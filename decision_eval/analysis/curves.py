@@ -73,10 +73,7 @@ class Risks:
 
     def roc(self) -> tuple[Floats, Floats]:
         """1 - specificity and sensitivity, from nobody flagged to everybody."""
-        event = self.observed.event
-        flagged = (self.at(threshold).mean(axis=0)[None] for threshold in self.thresholds[::-1])
-        points = [[self.observed.mean(share, among).value[0] for among in (~event, event)] for share in flagged]
-        false_alarms, sensitivity = np.array([[0, 0], *points, [1, 1]]).T
+        false_alarms, sensitivity = (np.r_[0, part[::-1], 1] for part in self.observed.roc(self.risk, self.thresholds))
         return false_alarms, sensitivity
 
     def calibration(self) -> tuple[Floats, Floats]:
@@ -85,9 +82,7 @@ class Risks:
         if len(cuts):
             below = np.searchsorted(np.sort(self.risk, axis=None), cuts) / self.risk.size
             cuts = cuts[np.unique(np.abs(below[:, None] - np.arange(1, count) / count).argmin(axis=0))]
-        group, event = np.searchsorted(cuts, self.risk, "right"), np.broadcast_to(self.observed.event, self.risk.shape)
-        predicted, observed = np.array([[v[group == k].mean() for k in np.unique(group)] for v in (self.risk, event)])
-        return predicted, observed
+        return self.observed.calibration_groups(self.risk, cuts)[:2]
 
 
 def curves(findings: Findings, stored: Stored) -> pd.DataFrame:

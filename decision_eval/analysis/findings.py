@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import starmap
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .. import metrics
-from ..evaluation.records import Scenario
+from ..evaluation.case import Case
+from ..evaluation.records import Scenario, Slot
+from ..evaluation.store import Store
 from ..evaluation.study import Study
+from ..numerics.spread import Spread
 from . import describe, dropout, tables, withheld
 from .disclosure import Disclosure
 from .ranking import decide
@@ -28,6 +33,7 @@ class Findings:
         """The date of the run, and the versions of Python and the libraries."""
         self.made: dict[tuple[str, Stored], pd.DataFrame] = {}
         """The report's tables so far, by name and cohort."""
+        self._scoring: Iterator[Scores] | None = None
 
     def disclosure(self, stored: Stored) -> Disclosure:
         """What may be said of this cohort."""
@@ -101,20 +107,35 @@ class Findings:
         """For targets with real gaps: the logistic regression of a gap on the baseline variables."""
         return self._of_cohorts(dropout.dropout)
 
-    @cached_property
-    def _scores(self) -> dict[Stored, dict[Scenario, Scores]]:
-        return {
-            stored: {scenario: score(stored, scenario) for scenario in stored.replicates} for stored in self.cohorts
-        }
+    def start_scoring(self, spread: Spread) -> None:
+        """Have workers score the scenarios, each reading the store by itself. The tables wait for them."""
+        if not self._scoring and spread is not starmap and all(stored.store.path for stored in self.cohorts):
+            jobs = [(stored.case, stored.store.path, stored.plan, *job) for stored, *job in self._to_score()]
+            self._scoring = spread(_score_apart, jobs)
+
+    def _to_score(self) -> list[tuple[Stored, Scenario, str, tuple[str, ...]]]:
+        every = [(stored, scenario) for stored in self.cohorts for scenario in stored.replicates]
+        redrawn = [(stored, s, "redrawn", metrics.DECISION) for stored, s in every if stored.case.redraws(s)]
+        return [(stored, scenario, "risks", metrics.ALL) for stored, scenario in every] + redrawn
 
     @cached_property
+    def _all_scores(self) -> dict[str, dict[Stored, dict[Scenario, Scores]]]:
+        found: dict[str, dict[Stored, dict[Scenario, Scores]]]
+        found, jobs = (
+            {risks: {stored: {} for stored in self.cohorts} for risks in ("risks", "redrawn")},
+            self._to_score(),
+        )
+        for (stored, scenario, risks, _), scores in zip(jobs, self._scoring or starmap(score, jobs), strict=True):
+            found[risks][stored][scenario] = scores
+        return found
+
+    @property
+    def _scores(self) -> dict[Stored, dict[Scenario, Scores]]:
+        return self._all_scores["risks"]
+
+    @property
     def _redrawn(self) -> dict[Stored, dict[Scenario, Scores]]:
-        return {
-            stored: {
-                s: score(stored, s, "redrawn", metrics.DECISION) for s in stored.replicates if stored.case.redraws(s)
-            }
-            for stored in self.cohorts
-        }
+        return self._all_scores["redrawn"]
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -189,3 +210,7 @@ class Findings:
     ) -> pd.DataFrame:
         parts = (b for stored, own in scores.items() for pair in own.items() for b in blocks(stored, *pair))
         return tables.table(parts, columns)
+
+
+def _score_apart(case: Case, path: Path, plan: Mapping[Slot, str], *job: Any) -> Scores:
+    return score(Stored(case, Store(path), plan), *job)

@@ -5,7 +5,6 @@ import math
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -15,7 +14,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -195,26 +193,23 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
         ax.annotate(short(name, 17), (column, 0), (0, -5), weight="bold" if name == pick else "normal", **place)
 
 
-def svg(figure: Figure, signature: str) -> bytes:
-    """With `signature` in its metadata. Call it inside `styled`."""
-    if layout := figure.get_layout_engine():  # laid out once, and not again for each format
-        FigureCanvasAgg(figure)
+def fix_layout(figure: Figure) -> None:
+    """Lay it out once, and not twice more for each format that it is saved in."""
+    FigureCanvasAgg(figure)
+    if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine(None)
+
+
+def svg(figure: Figure, signature: str) -> bytes:
+    """With `signature` in its metadata. Call it inside `styled`."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Creator": signature, "Date": None})
     return buffer.getvalue()
 
 
-def png(figure: Figure, signature: str, pool: Executor) -> Future[bytes]:
-    """The same at 300 dpi. It is drawn now, and compressed in the pool, which needs no interpreter lock."""
-    figure.set_dpi(300)
-    drawn = FigureCanvasAgg(figure)
-    drawn.draw()
-
-    def compressed() -> bytes:
-        buffer, fastest = io.BytesIO(), {"compress_level": 1, "compress_type": zlib.Z_RLE}
-        imsave(buffer, drawn.buffer_rgba(), format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
-        return buffer.getvalue()
-
-    return pool.submit(compressed)
+def png(figure: Figure, signature: str) -> bytes:
+    """The same at 300 dpi."""
+    buffer, fastest = io.BytesIO(), {"compress_level": 1, "compress_type": zlib.Z_RLE}
+    figure.savefig(buffer, format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
+    return buffer.getvalue()

@@ -1,6 +1,7 @@
 """A results folder's files that are safe to share."""
 
 import json
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from ..analysis.findings import Findings
 from ..analysis.shareable import table
 from ..files.atomic import replacing
 from ..files.write import write_table
+from ..numerics.spread import Spread
 
 
 class Csv(NamedTuple):
@@ -30,8 +32,10 @@ CSV_FILES = (
 OUTPUTS = ("report.html", "verdict.json", *(f"{csv.name}.csv" for csv in CSV_FILES))
 
 
-def write_outputs(results: Findings, folder: Path) -> None:
-    from .page import write_report  # matplotlib is slow to import
+def write_outputs(results: Findings, folder: Path, spread: Spread = starmap) -> None:
+    """`spread` scores the scenarios and draws the figures."""
+    results.start_scoring(spread)
+    from .page import write_report  # matplotlib is slow to import, so that happens while the workers score
 
     for csv in CSV_FILES:
         frame, path = table(results, csv.name), folder / f"{csv.name}.csv"
@@ -41,7 +45,7 @@ def write_outputs(results: Findings, folder: Path) -> None:
             path.unlink(missing_ok=True)
     with replacing(folder / "verdict.json") as scratch:
         scratch.write_bytes(f"{json.dumps(results.verdict().as_dict(), indent=2, ensure_ascii=False)}\n".encode())
-    write_report(results, folder / "report.html", folder / "figures")
+    write_report(results, folder / "report.html", folder / "figures", spread)
 
 
 def withdraw_outputs(folder: Path) -> None:

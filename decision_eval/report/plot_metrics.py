@@ -65,7 +65,9 @@ def against_rate(view: View, keys: Sequence[Key]) -> Figure | None:
                 f"gaps: {view.gaps_fall(mechanism)}",
             )
             label_metric(ax, "y", metric, target)
-            ax.yaxis.label.set_visible(ax is own[0])
+            if not ax.get_subplotspec().is_first_col() and ax is not own[0]:  # type: ignore[union-attr]
+                ax.set_ylabel("")
+                ax.tick_params(labelleft=False)
         limits = [ax.get_ylim() for ax in own if np.isfinite(ax.dataLim.intervaly).all()]
         for ax in own:
             ax.set_ylim(np.min(limits), np.max(limits))

@@ -34,7 +34,15 @@ class Page:
 
 @pytest.fixture(scope="session")
 def read(tmp_path_factory):
-    return lambda results: Page(results, tmp_path_factory.mktemp("report") / "report.html")
+    """Drawing takes most of a report's time, so a test asks for the figures if it looks at them."""
+
+    def page(results, figures=False):
+        with pytest.MonkeyPatch.context() as patch:
+            if not figures:
+                patch.setattr("decision_eval.report.page.draw_all", lambda *_: [])
+            return Page(results, tmp_path_factory.mktemp("report") / "report.html")
+
+    return page
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ from PIL import Image
 import decision_eval as de
 from decision_eval.imputers.registry import METHODS
 from decision_eval.report.canvas import look
+from decision_eval.report.outputs import write_outputs
 from decision_eval.report.page import write_report
 
 
@@ -74,3 +76,18 @@ def test_figure_files_replace_ours_and_spare_the_users(study, patients, tmp_path
     write_report(study(patients, target="sex", methods=["mode"]), tmp_path / "report.html", folder)
     ours = {f"{name}.{suffix}" for name in ("error", "distributions") for suffix in ("svg", "png")}
     assert {path.name for path in folder.iterdir()} == ours | {"figure-1.png"}
+
+
+def test_workers_write_the_same_files_without_the_patients_data(study, patients, tmp_path):
+    def copied(function, jobs):
+        sent.extend(pickle.dumps(job) for job in jobs if function.__name__ == "_draw")
+        return (pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(job))))) for job in jobs)
+
+    sent, here, apart = [], tmp_path / "here", tmp_path / "apart"
+    study(patients, target="score", out=here)
+    apart.mkdir()
+    write_outputs(de.load(here), apart, copied)
+    assert [(apart / name).read_bytes() == (here / name).read_bytes() for name in ("report.html", "summary.csv")] == [
+        True
+    ] * 2
+    assert sent and not any(b"cohort.cohort" in job for job in sent)

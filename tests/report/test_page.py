@@ -27,7 +27,8 @@ def ich(study, read):
     methods = ["mode", "indicator", "expected", "zoib", "complete-case"]
     scenarios = {"mechanisms": ["mcar", "mar-2:1"], "rates": [0.1, 0.5], "subgroups": ["gender"]}
     return read(
-        study(ICH, outcome="failure", target="volume", methods=methods, synthetic=True, title="ICH", **scenarios)
+        study(ICH, outcome="failure", target="volume", methods=methods, synthetic=True, title="ICH", **scenarios),
+        figures=True,
     )
 
 
@@ -174,7 +175,9 @@ def test_users_text_stays_text(study, read, patients):
     script, target = "<script>alert(1)</script>", r"$\x$ 评分"
     frame = patients.rename(columns={"score": target, "age": script}).replace({"sex": {"f": "<b>&"}})
     methods = ["mode", ("_own<i>", SimpleImputer(strategy="most_frequent"))]
-    page = read(study(frame, outcome="dead", target=target, title=script, methods=methods, rates=[0.1, 0.3]))
+    page = read(
+        study(frame, outcome="dead", target=target, title=script, methods=methods, rates=[0.1, 0.3]), figures=True
+    )
     assert not re.search("<script|<i>", page.html)
     assert page.first_screen.startswith(script)
     drawn = re.findall(r"<text[^>]*>([^<]*)", page.drawings)
@@ -202,7 +205,7 @@ def test_failures_are_counted_and_never_shown_as_numbers(study, read, patients, 
     ],
 )
 def test_unusual_studies_render(study, read, patients, settings):
-    assert not re.search(r"\bnan\b|\binf\b|None", read(study(patients, **settings)).text)
+    assert not re.search(r"\bnan\b|\binf\b|None", read(study(patients, **settings), figures=True).text)
 
 
 @pytest.mark.parametrize("kept", [0, 1])

@@ -1,0 +1,68 @@
+"""The page's figures as SVG and PNG files."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import starmap
+from pathlib import Path
+from typing import NamedTuple
+
+from ..analysis.shareable import Shareable
+from ..files.atomic import replacing
+from ..numerics.spread import Spread
+from . import canvas, plot_verdict
+from .figures import Builder
+from .sections import figures_of
+from .view import View
+
+SIGNATURE = "decision-eval figure {}."
+"""In each file's metadata, with its name: a user's own files, and renamed copies of ours, are never removed."""
+
+
+class Drawing(NamedTuple):
+    name: str
+    svg: bytes
+    png: bytes | None
+
+
+def prefixes(views: list[View]) -> dict[View, str]:
+    """What the names of each cohort's figures and sections start with."""
+    return {
+        view: "-".join([str(place), *re.findall("[a-z0-9]+", view.name.lower()[:40]), ""]) if len(views) > 1 else ""
+        for place, view in enumerate(views, 1)
+    }
+
+
+def draw_all(results: Shareable, with_png: bool, spread: Spread) -> Iterator[Drawing | None]:
+    """None for each figure that has nothing to show."""
+    results = results if spread is starmap else results.detached()
+    views = [View(results, cohort) for cohort in results.cohorts]
+    builders = {
+        prefix + name: build for view, prefix in prefixes(views).items() for name, build in figures_of(view).items()
+    }
+    builders["verdict"] = partial(plot_verdict.forest, views[0])
+    return spread(_draw, [(name, build, with_png) for name, build in builders.items()])
+
+
+def _draw(name: str, build: Builder, with_png: bool) -> Drawing | None:
+    with canvas.styled():
+        if (figure := build()) is None:
+            return None
+        signature = SIGNATURE.format(name)
+        canvas.fix_layout(figure)
+        return Drawing(name, canvas.svg(figure, signature), canvas.png(figure, signature) if with_png else None)
+
+
+def write_drawings(folder: Path, drawings: list[Drawing]) -> None:
+    """And remove those of an earlier study."""
+    files = {f"{name}.{kind}": data for name, svg, png in drawings for kind, data in (("svg", svg), ("png", png))}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(content or b"")
+    for path in folder.iterdir():
+        if path.name not in files and path.suffix in (".svg", ".png") and path.is_file():
+            with path.open("rb") as file:
+                head = file.read(2000)
+            if SIGNATURE.format(path.stem).encode(errors="replace") in head:
+                path.unlink()
