@@ -1,91 +1,95 @@
 """The decision model's design matrix. Knots and scales are learned from the training rows' observed values."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
 from ..columns import Column
+from ..errors import InputError, unknown
+from ..files.text import folded, parse_numbers, texts
 from ..imputers.base import Completed
 from ..numerics.arrays import Floats
-from .formula import Factor, Term
+from .formula import outside_domain
+from .terms import Factor, Step, Term, written
 
-_OUTER_KNOT = {3: 0.1, 7: 0.025}
-"""The outer knots' quantile (Harrell 2015, table 2.3); 0.05 for other numbers of knots."""
+Codes = Mapping[str, Mapping[str, str]]
+"""By column and level, the code that the file holds for a labelled value."""
 
 
+@dataclass(frozen=True)
 class Basis:
-    """One factor's columns, before scaling."""
+    """A factor that gives one number per patient, tied to its column of the cohort."""
 
-    def __init__(self, factor: Factor, j: int, column: Column, values: Floats) -> None:
-        self.factor, self.j, self.column, name = factor, j, column, column.name
-        if column.categorical:
-            self.names = [f"{name}: {level} vs {column.levels[0]}" for level in column.levels[1:]]
-            return
-        self.names = [f"{factor.function}({name})" if factor.function else name]
-        if factor.function:
-            observed = values[~np.isnan(values)]
-            self.least, self.mean = observed.min(), observed.mean()
-        if factor.function == "spline":
-            outer = _OUTER_KNOT.get(factor.size, 0.05)
-            self.knots = np.unique(np.quantile(observed, np.linspace(outer, 1 - outer, factor.size)))
-            self.names = [name + "'" * order for order in range(max(len(self.knots) - 1, 1))]
-        if factor.function == "poly":
-            self.names = [f"({name} - mean)^{power}" for power in range(1, factor.size + 1)]
+    factor: Factor
+    place: int
+    by_level: tuple[float, ...] = ()
+    """If the column has levels, the factor's value at each."""
+
+    @property
+    def is_dummy(self) -> bool:
+        return self.factor.level is not None or self.factor.function == "band"
 
     def __call__(self, table: Completed) -> Floats:
-        """Shape (columns, rows)."""
-        x = table.values[:, self.j]
-        if self.j in table.shares:
-            return table.shares[self.j].T[1:]
-        if self.column.categorical:
-            return x == np.arange(1.0, len(self.column.levels))[:, None]
-        match self.factor.function:
-            case "log":
-                return np.log(np.where(x <= 0, self.least, x))[None]
-            case "sqrt":
-                return np.sqrt(np.maximum(x, 0))[None]
-            case "poly":
-                return (x - self.mean) ** np.arange(1, self.factor.size + 1)[:, None]
-            case "spline" if len(self.knots) > 2:
-                t = self.knots
-                cubes = np.maximum(x - t[:, None], 0) ** 3
-                tails = np.outer(t[-1] - t[:-2], cubes[-2]) - np.outer(t[-2] - t[:-2], cubes[-1])
-                return np.vstack([x, (cubes[:-2] - tails / (t[-1] - t[-2])) / (t[-1] - t[0]) ** 2])
-        return x[None]
+        x = table.values[:, self.place]
+        if not self.by_level:
+            return self.factor(x)
+        if self.place in table.shares:
+            return table.shares[self.place] @ np.array(self.by_level)
+        return np.array(self.by_level)[np.fmax(x, 0).astype(np.intp)]
 
 
+@dataclass(frozen=True, init=False)
 class Design:
-    """An intercept, then the terms. Numbers are standardised; dummies stay 0 and 1."""
+    """An intercept, then products of bases. Each field has an entry per column of the matrix, the intercept first."""
 
-    def __init__(self, columns: Sequence[Column], terms: Sequence[Term], values: Floats) -> None:
-        place = {column.name: j for j, column in enumerate(columns)}
-        self.terms = [
-            [Basis(f, place[f.column], columns[place[f.column]], values[:, place[f.column]]) for f in term]
-            for term in terms
-        ]
-        self.names, self.sources, self.blocks = ["intercept"], [frozenset[int]()], []
-        for term in self.terms:
-            names = [" x ".join(parts) for parts in product(*(basis.names for basis in term))]
-            self.blocks.append(slice(len(self.names), len(self.names) + len(names)))
-            self.names += names
-            self.sources += [frozenset(basis.j for basis in term)] * len(names)
-        self.centre, self.scale = np.zeros(len(self.names)), np.ones(len(self.names))
-        for term, block in zip(self.terms, self.blocks, strict=True):
-            if not all(basis.column.categorical for basis in term):
-                seen = ~np.isnan(values[:, [basis.j for basis in term]]).any(axis=1)
-                if seen.any():
-                    raw = _product(term, Completed(values[seen]))
-                    self.centre[block], spread = raw.mean(axis=1), raw.std(axis=1)
-                    self.scale[block] = np.where(spread > 1e-12 * np.abs(self.centre[block]), spread, 1.0)
+    products: tuple[tuple[Basis, ...], ...]
+    names: tuple[str, ...]
+    """For tables and notes, such as "stage: late vs early"."""
+    centre: tuple[float, ...]
+    scale: tuple[float, ...]
+
+    def __init__(self, *fields: Any) -> None:  # until its callers use `learn`
+        if len(fields) == 3:
+            vars(self).update(vars(learned := self.learn(*fields)), scale=np.array(learned.scale))
+        else:
+            vars(self).update(zip(("products", "names", "centre", "scale"), fields, strict=True))
+
+    @classmethod
+    def learn(cls, columns: Sequence[Column], terms: Sequence[Term], values: Floats) -> Self:
+        """For a model that is to be fitted. Numbers are standardised; dummies stay 0 and 1."""
+        places = {column.name: j for j, column in enumerate(columns)}
+        named: list[Sequence[tuple[str, Basis]]] = []
+        for term in terms:
+            named += product(*(_bases(factor, columns, places[factor.column], values) for factor in term))
+        products = [tuple(basis for _, basis in parts) for parts in named]
+        moments = [(0.0, 1.0), *(_moments(bases, values) for bases in products)]
+        names = ("intercept", *(" x ".join(name for name, _ in parts) for parts in named))
+        return cls(((), *products), names, *zip(*moments, strict=True))
+
+    @classmethod
+    def stated(cls, columns: Sequence[Column], terms: Sequence[Term], values: Floats, codes: Codes) -> Self:
+        """For an equation: one column per term, in its own units."""
+        places = {column.name: j for j, column in enumerate(columns)}
+        products = [tuple(_basis(f, columns, places[f.column], values, codes) for f in term) for term in terms]
+        names = ("intercept", *map(written, terms))
+        return cls(((), *products), names, (0.0,) * len(names), (1.0,) * len(names))
+
+    @cached_property
+    def sources(self) -> list[frozenset[int]]:
+        """The cohort's columns that each of the design's is computed from."""
+        return [frozenset(basis.place for basis in bases) for bases in self.products]
 
     def matrix(self, table: Completed, like: Floats | None = None, changed: frozenset[int] = frozenset()) -> Floats:
         """`like` is the matrix of the same rows, from which only the `changed` columns differ."""
         x = np.ones((len(self.names), len(table.values))) if like is None else like.T.copy()
-        for term, block in zip(self.terms, self.blocks, strict=True):
-            if like is None or self.sources[block.start] & changed:
-                x[block] = (_product(term, table) - self.centre[block, None]) / self.scale[block, None]
+        for i, bases in enumerate(self.products[1:], 1):
+            if like is None or not changed.isdisjoint(self.sources[i]):
+                np.subtract(_product(bases, table), self.centre[i], out=x[i])
+                x[i] /= self.scale[i]
         return x.T
 
     def without(self, columns: frozenset[int]) -> list[int]:
@@ -93,5 +97,111 @@ class Design:
         return [i for i, sources in enumerate(self.sources) if not sources & columns]
 
 
-def _product(term: Sequence[Basis], table: Completed) -> Floats:
-    return reduce(lambda a, b: (a[:, None] * b[None]).reshape(len(a) * len(b), -1), (basis(table) for basis in term))
+def term_problems(
+    terms: Sequence[Term], predictors: Mapping[str, tuple[Column, Floats]], codes: Codes | None = None
+) -> Iterator[str]:
+    """Why terms cannot be computed from these columns and values. With `codes`, they are an equation's terms."""
+    for factor in dict.fromkeys(factor for term in terms for factor in term):
+        if factor.column not in predictors:
+            yield unknown(f"predictor in the {'formula' if codes is None else 'equation'}:", factor.column, predictors)
+            continue
+        column, values = predictors[factor.column]
+        if codes is None and not factor.steps and factor.level is None:
+            continue
+        try:
+            if factor.level is not None:
+                alone = values[~np.isnan(values), None]
+                if not _basis(factor, [column], 0, alone, codes or {})(Completed(alone)).any():
+                    raise _no_such_level(factor, column)
+            elif column.categorical:
+                values = _level_numbers(factor, column, codes or {})[values[~np.isnan(values)].astype(int)]
+        except InputError as error:
+            yield from error.problems
+            continue
+        if outside := outside_domain(factor, values):
+            yield outside
+
+
+def _bases(factor: Factor, columns: Sequence[Column], place: int, values: Floats) -> list[tuple[str, Basis]]:
+    """A formula's factor as named columns."""
+    column, name = columns[place], factor.column
+    if column.categorical and not factor.steps and factor.level is None:
+        dummies = np.eye(len(column.levels)).tolist()
+        return [
+            (f"{name}: {level} vs {column.levels[0]}", Basis(Factor(name, level=level), place, tuple(dummy)))
+            for level, dummy in zip(column.levels[1:], dummies[1:], strict=True)
+        ]
+    if not factor.expands:
+        name = name if factor == Factor(name) else written((factor,))
+        return [(name, _basis(factor, columns, place, values, {}))]
+    if factor.steps[1:]:
+        name = written((replace(factor, steps=factor.steps[:-1]),))
+    return [
+        (f"({name} - mean)^{order + 1}" if factor.function == "poly" else name + "'" * order, Basis(part, place))
+        for order, part in enumerate(factor.learned(values[:, place]).expanded())
+    ]
+
+
+def _basis(factor: Factor, columns: Sequence[Column], place: int, values: Floats, codes: Codes) -> Basis:
+    column = columns[place]
+    if factor.level is None:
+        if column.categorical:
+            return Basis(factor, place, tuple(factor(_level_numbers(factor, column, codes)).tolist()))
+        return Basis(factor.learned(values[:, place]), place)
+    if not column.categorical:  # grade[3], where the grades were read as numbers
+        number = float(parse_numbers(texts([factor.level]), ".")[0])
+        if column.kind != "count" or number % 1 != 0:
+            raise _no_such_level(factor, column)
+        # A filled value such as 2.8 counts as the nearest whole number.
+        return Basis(Factor(factor.column, (Step("band", (number - 0.5, number + 0.5), signs=(">=", "<")),)), place)
+    own_codes = codes.get(column.name, {})
+    for matches in (
+        [level == factor.level for level in column.levels],
+        [folded(level) == folded(factor.level) for level in column.levels],
+        [own_codes.get(level) == factor.level for level in column.levels],
+    ):
+        if any(matches):
+            break
+    return Basis(factor, place, tuple(map(float, matches)))
+
+
+def _no_such_level(factor: Factor, column: Column) -> InputError:
+    if column.categorical:
+        return InputError(unknown(f"level of {column.name!r}:", str(factor.level), column.levels))
+    return InputError(
+        f"{written((factor,))} names a level, but {column.name!r} holds numbers, without such a category. "
+        "Correct it, or write a band such as (20 < size <= 50)."
+    )
+
+
+def _level_numbers(factor: Factor, column: Column, codes: Codes) -> Floats:
+    """The number that the file holds for each level."""
+    own_codes = codes.get(column.name, {})
+    cells = [own_codes.get(level) or {"false": "0", "true": "1"}.get(folded(level), level) for level in column.levels]
+    numbers = parse_numbers(texts(cells), ".")
+    if factor.steps and (factor.expands or np.isnan(numbers).any()):
+        raise InputError(
+            f"The term {written((factor,))} computes with {column.name!r}, which has levels. Use it as it is."
+        )
+    if np.isnan(numbers).any():
+        example = written((Factor(column.name, level=column.levels[-1]),))
+        raise InputError(
+            f"The term {written((factor,))} multiplies a number, but {column.name!r} has the levels "
+            f"{', '.join(column.levels[:12])}. Name the level that the coefficient is for, as in {example}."
+        )
+    return numbers
+
+
+def _moments(bases: Sequence[Basis], values: Floats) -> tuple[float, float]:
+    if all(basis.is_dummy for basis in bases):
+        return 0.0, 1.0
+    seen = ~np.isnan(values[:, [basis.place for basis in bases]]).any(axis=1)
+    if not seen.any():
+        return 0.0, 1.0
+    raw = _product(bases, Completed(values))[seen]
+    centre, spread = float(raw.mean()), float(raw.std())
+    return centre, spread if spread > 1e-12 * abs(centre) else 1.0
+
+
+def _product(bases: Sequence[Basis], table: Completed) -> Floats:
+    return reduce(np.multiply, (basis(table) for basis in bases))

@@ -1,0 +1,200 @@
+"""A model that was developed elsewhere, as its equation: checked against a cohort, used as it is, never refitted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..columns import Column
+from ..files.table import listed
+from ..files.text import folded
+from ..imputers.base import Completed
+from ..numerics.arrays import Floats
+from ..outcomes import AnyEquation, Equation
+from .design import Codes, Design, term_problems
+from .formula import columns_of, parse_term
+from .modelling import Modelling, RiskModel
+from .terms import Term
+
+WIDEST_EFFECT = 20.0
+"""On the log scale, between the 10th and 90th centiles of one column: a ratio of 500 million. No predictor has it."""
+RISK_LIMITS = (1e-6, 0.999)
+"""A score under which nine patients in ten lie beyond one of these is not being given what it was made for."""
+
+
+class Range(NamedTuple):
+    """A column's usual values where the equation was developed."""
+
+    low: float
+    high: float
+    median: float | None = None
+
+
+@dataclass(frozen=True)
+class PublishedEquation:
+    """What a typed equation or an exported model file says. It holds nothing of the cohort that it is used on."""
+
+    terms: tuple[str, ...]
+    """In the grammar of `formula.py`, one for each coefficient."""
+    model: AnyEquation
+    horizon: float | None = None
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """All of a column's levels, the reference included, where they are known."""
+
+    @cached_property
+    def parsed(self) -> tuple[Term, ...]:
+        return tuple(map(parse_term, self.terms))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(self.parsed)
+
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        """The columns that it names by level alone, and which so hold categories even if those are numbered."""
+        factors = [factor for term in self.parsed for factor in term]
+        as_numbers = {factor.column for factor in factors if factor.level is None}
+        return tuple(name for name in self.columns if name not in as_numbers)
+
+    def modelling(self, cohort: Cohort) -> "FixedEquation":
+        """For a cohort that has an outcome, and no `problems`."""
+        assert cohort.outcome
+        codes = {coding.name: {label: code for code, label in coding.labels} for coding in cohort.reading.codings}
+        names = self._names_in(cohort)
+        terms = tuple(tuple(replace(factor, column=names[factor.column]) for factor in term) for term in self.parsed)
+        return FixedEquation(cohort.outcome, terms, self, codes)
+
+    def problems(self, cohort: Cohort, horizon: float | None = None) -> list[str]:
+        """Why it cannot be used on this cohort, in a study of this horizon."""
+        if not cohort.outcome:
+            return ["An equation is judged against an outcome. Name one with --outcome."]
+        modelling, names = self.modelling(cohort), self._names_in(cohort)
+        predictors = {cohort.columns[j].name: (cohort.columns[j], cohort.values[:, j]) for j in cohort.predictors}
+        problems: list[str] = []
+        for own, name in names.items():
+            if name in predictors and own in self.levels:
+                problems += _unknown_levels(predictors[name][0], self.levels[own])
+            if name in predictors and own in self.ranges and not predictors[name][0].categorical:
+                problems += _another_unit(name, predictors[name][1], self.ranges[own])
+        # A level that this cohort happens to lack is no typing error if the file lists it.
+        to_check = [
+            (factor,)
+            for term, own_term in zip(modelling.terms, self.parsed, strict=True)
+            for factor, own in zip(term, own_term, strict=True)
+            if own.level not in self.levels.get(own.column, ())
+            or not (factor.column in predictors and predictors[factor.column][0].categorical)
+        ]
+        problems += term_problems(to_check, predictors, modelling.codes)
+        problems = problems or list(self._impossible_risks(modelling.design(cohort.columns, cohort.values), cohort))
+        if self.horizon is not None and horizon is not None and not np.isclose(self.horizon, horizon, rtol=0.005):
+            problems.append(
+                f"The equation gives the risk at {self.horizon:g}, but the study's horizon is {horizon:g}. A baseline "
+                "survival holds for one time only. Make the two agree, in the unit of the follow-up column."
+            )
+        return problems
+
+    def _names_in(self, cohort: Cohort) -> dict[str, str]:
+        """The cohort's name for each column: its own, or the only one that differs just in case or spacing."""
+        theirs = [column.name for column in cohort.columns]
+        alike = {name: [other for other in theirs if folded(other) == folded(name)] for name in self.columns}
+        return {name: others[0] if len(others) == 1 else name for name, others in alike.items()}
+
+    def _impossible_risks(self, design: Design, cohort: Cohort) -> Iterator[str]:
+        x, gaps = design.matrix(Completed(cohort.values)), np.isnan(cohort.values)
+        for i, sources in enumerate(design.sources):
+            if (lacking := gaps[:, list(sources)].any(axis=1)).all():
+                return  # without this term, nothing can be said of the sum
+            x[lacking, i] = np.mean(x[~lacking, i])
+        parts, wide = x * [0.0, *self.model.coefficients], []
+        for j in sorted(frozenset[int]().union(*design.sources)):
+            # With every term of the columns that it interacts with, as such terms can be large and cancel.
+            partners = frozenset[int]().union(*(sources for sources in design.sources if j in sources))
+            effect = parts[:, [i for i, sources in enumerate(design.sources) if sources & partners]].sum(axis=1)
+            complete = ~gaps[:, list(partners)].any(axis=1)
+            if complete.any() and not np.ptp(np.quantile(effect[complete], [0.1, 0.9])) <= WIDEST_EFFECT:
+                wide.append(j)
+        low, high = np.quantile(self.model.risk(x), [0.1, 0.9])
+        if wide:
+            yield (
+                f"Under the equation, {_described(cohort, wide)} would decide every patient's outcome alone. "
+                "That cannot be the equation's unit. Convert the column, or rescale the term, as in (age / 365.25)."
+            )
+        elif high < RISK_LIMITS[0] or low > RISK_LIMITS[1]:
+            largest = np.argsort(-np.abs(np.median(parts, axis=0)))[0]
+            yield (
+                f"Under the equation, nearly every patient has a risk of {int(low > 0.5)}. Check its intercept or "
+                f"baseline, its centring and its units. The largest part is {design.names[largest]}, from "
+                f"{_described(cohort, sorted(design.sources[largest]))}."
+            )
+
+
+@dataclass(frozen=True)
+class FixedRisk:
+    equation: Equation
+    notes: Sequence[str] = ()
+
+    def risk(self, x: Floats) -> Floats:
+        return self.equation.risk(x)
+
+
+@dataclass(frozen=True)
+class FixedEquation(Modelling):
+    """`terms` are the equation's, under the cohort's names."""
+
+    published: PublishedEquation
+    codes: Codes
+
+    refits = False
+
+    @property
+    def bends(self) -> bool:
+        """It learns nothing, so it cannot learn what a filled constant stands for."""
+        return False
+
+    def design(self, columns: Sequence[Column], values: Floats) -> Design:
+        return Design.stated(columns, self.terms, values, self.codes)
+
+    def fit(
+        self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
+    ) -> RiskModel:
+        if x.shape[1] != 1 + len(self.terms):
+            raise ValueError("it changes the model's terms, and a published equation is never refitted")
+        return FixedRisk(self.published.model)
+
+
+def _described(cohort: Cohort, places: Sequence[int]) -> str:
+    return listed(
+        repr(column.name) + ("" if column.categorical else f" (median {np.nanmedian(cohort.values[:, j]):.3g})")
+        for j in places
+        for column in [cohort.columns[j]]
+    )
+
+
+def _unknown_levels(column: Column, known: Sequence[str]) -> Iterator[str]:
+    """They would pass for the reference level."""
+    if others := [level for level in column.levels if folded(level) not in map(folded, known)]:
+        yield (
+            f"Column {column.name!r} holds {listed(map(repr, others))}, which the equation does not know. Its levels "
+            f"are {listed(map(repr, known), 12)}. Recode the column, or declare such values with --missing."
+        )
+
+
+def _another_unit(name: str, values: Floats, usual: Range) -> Iterator[str]:
+    if not len(values := values[~np.isnan(values)]):
+        return
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    # Populations differ, so lying outside the range is not enough: it takes a factor, as a change of unit brings.
+    above = lower > usual.high and median > 1.5 * usual.high > 0
+    below = upper < usual.low and median < usual.low / 1.5
+    is_measure = usual.low > 0 and lower > 0 and bool((values % 1 != 0).any() or median > 10)
+    fold = median / usual.median if usual.median and is_measure else 1.0
+    if above or below or not 1 / 8 < fold < 8:
+        yield (
+            f"Column {name!r} has a median of {median:.3g}, but the equation was made for values from {usual.low:g} to "
+            f"{usual.high:g}{f', with a median of {usual.median:g}' if usual.median else ''}. That looks like another "
+            "unit. Convert the column, or, if the unit is right, take its range out of the equation's file."
+        )
