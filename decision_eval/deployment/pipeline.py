@@ -133,7 +133,7 @@ class Pipeline:
     def _check_domains(self, values: Floats) -> None:
         names, factors = [column.name for column in self.case.cohort.columns], set().union(*self.case.terms)
         if problems := [
-            p for f in sorted(factors) if (p := formula.outside_domain(f, values[:, names.index(f.column)]))
+            p for f in sorted(factors, key=repr) if (p := formula.outside_domain(f, values[:, names.index(f.column)]))
         ]:
             raise InputError(*problems)
 

@@ -119,9 +119,9 @@ def _typed(path: Path) -> PublishedEquation:
     for text, numbers in typed.coefficients.items():
         with problems:
             for term, number in zip(_single_terms(text, len(numbers)), numbers, strict=True):
-                if (key := tuple(sorted(written((factor,)) for factor in term))) in coefficients:
+                if (factors := tuple(sorted(written((factor,)) for factor in term))) in coefficients:
                     raise InputError(f"The term {written(term)} is given twice. Keep one.")
-                coefficients[key] = term, number
+                coefficients[factors] = term, number
     with problems:
         model = _model(typed, tuple(number for _, number in coefficients.values()))
     named = {factor.column for term, _ in coefficients.values() for factor in term}
