@@ -3,28 +3,31 @@
 import platform
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from .errors import InputError
-from .evaluation import folder
 from .evaluation.case import Case
 from .evaluation.engine import connected, execute
 from .evaluation.estimators import named
+from .evaluation.folder import STUDY_FILE, claimed
 from .evaluation.plan import make_plan
+from .evaluation.records import Slot
 from .evaluation.store import Store
-from .evaluation.study import STORE, Study, anchored, read_settings
-from .evaluation.tasks import planned_keys, versions
-from .report.outputs import write_outputs
+from .evaluation.study import SETTINGS, STORE, Study, make_study
+from .evaluation.study_file import anchored, read_settings, write_settings
+from .evaluation.tasks import data_digest, planned_keys, versions
+from .files.frames import is_frame
+from .report.outputs import withdraw_outputs, write_outputs
 from .results import Results
+from .settings import documenting
 
 
+@documenting(setting for setting in SETTINGS.values() if setting.name != "format")
 def compare(
-    data: pd.DataFrame | str | Path | None = None,
+    data: Any = None,
     *,
     out: str | Path | None = None,
     jobs: int | None = None,
@@ -34,19 +37,36 @@ def compare(
 ) -> Results:
     """Compare imputation methods on a cohort.
 
+    `methods` may also hold scikit-learn imputers, alone or as (name, imputer). A list of one may be its lone value.
+
     Parameters
     ----------
-    data
-        A DataFrame or a file. Leave it out with `simulate`.
-    out
+    data : DataFrame, str or Path
+        A pandas or Polars frame, or a file. Leave it out with `simulate`.
+    out : str or Path, optional
         The results folder, which makes the run resumable. Without one, nothing is written.
-    jobs, scheduler
-        The number of worker processes (default: all cores), or the address of a Dask scheduler.
-    settings
-        Those of a study file, under the same names. `methods` may also hold scikit-learn imputers, alone or as
-        (name, imputer), and `model` may be a scikit-learn classifier.
+    jobs : int, optional
+        The number of worker processes. Default: all cores.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+    progress : bool, default False
+        Whether to show progress on the standard error stream.
+    **settings
+        Those of a study file, under the same names.
+
+    Returns
+    -------
+    Results
+        The study's tables, verdict, report and final pipeline.
+
+    Examples
+    --------
+    >>> import decision_eval as de
+    >>> synthetic = {"shape": 1, "patients": 100}
+    >>> de.compare(simulate=synthetic, methods=["mode", "lr"], mechanisms="mcar", rates=0.3, replicates=2, jobs=1)
+    <Results: 2 methods, 1 scenarios, 2 replicates>
     """
-    return carry_out(*planned(data, settings), out, jobs, scheduler, progress)
+    return carry_out(*planned(data, with_kept_threshold(settings, out)), out, jobs, scheduler, progress)
 
 
 def run(
@@ -58,7 +78,29 @@ def run(
     progress: bool = False,
     **changes: Any,
 ) -> Results:
-    """Run a study file, or a Study, with any of its settings changed. The other arguments are `compare`'s."""
+    """Run a study file, or a Study.
+
+    Parameters
+    ----------
+    study : Study, str or Path
+        The study, or its TOML file.
+    out, jobs, scheduler, progress
+        As for `compare`.
+    **changes
+        Settings that replace the study's.
+
+    Returns
+    -------
+    Results
+        As from `compare`.
+
+    Examples
+    --------
+    >>> import decision_eval as de
+    >>> study = de.Study(simulate={"shape": 1, "patients": 100}, methods=["mode"], mechanisms=["mcar"])
+    >>> de.run(study, replicates=2, jobs=1)
+    <Results: 1 methods, 3 scenarios, 2 replicates>
+    """
     settings = (study.settings() if isinstance(study, Study) else read_settings(Path(study))) | changes
     return compare(out=out, jobs=jobs, scheduler=scheduler, progress=progress, **settings)
 
@@ -75,24 +117,46 @@ def rewrite(directory: str | Path, threshold: float | str | None = None) -> Resu
     """Write a folder's report and tables again. A new threshold becomes the study's, for `predict` too."""
     directory = Path(directory).expanduser()
     load(directory)  # a folder that is not ours is refused before it is locked
-    with folder.claimed(directory):
-        results, saved = load(directory), directory / "study.toml"
-        edited = saved.is_file() and saved.read_bytes().decode(errors="replace") != results.study.to_toml()
+    with claimed(directory):
+        results, saved = load(directory), directory / STUDY_FILE
+        if edited := _was_edited(saved, results.study):
+            warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
         if threshold is not None:
             results = results.with_threshold(threshold)
-            results.cohorts[0].store.set("study", results.study.settings())
-        if edited:
-            warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
-        else:
-            folder.write_text(saved, results.study.to_toml())
+            store = Store.for_writing(directory / STORE)
+            store.update(study=results.study.settings(), kept_threshold=results.study.threshold)
+        if not edited and (threshold is not None or not saved.exists()):
+            write_settings(saved, results.study.for_file())
         write_outputs(results, directory)
     return results
 
 
-def planned(data: pd.DataFrame | str | Path | None, settings: Mapping[str, Any]) -> tuple[Study, list[Case]]:
+def _was_edited(saved: Path, study: Study) -> bool:
+    """In a setting. Comments and layout are the user's own."""
+    with suppress(InputError):
+        return saved.exists() and make_study(read_settings(saved)) != make_study(
+            anchored(study.settings(), saved.parent)
+        )
+    return True
+
+
+def with_kept_threshold(settings: Mapping[str, Any], out: str | Path | None) -> Mapping[str, Any]:
+    """A threshold that `report` set stays with its folder's outcome, unless the settings state another."""
+    if out is not None and settings.get("threshold") is None and (path := Path(out).expanduser() / STORE).is_file():
+        with suppress(InputError):  # the run itself says what is wrong with the store
+            meta = Store(path).meta()
+            if meta.get("kept_threshold") and meta["study"].get("outcome") == settings.get("outcome"):
+                warnings.warn(f"The threshold stays at {meta['kept_threshold']}, as `report` set it.", stacklevel=3)
+                return {**settings, "threshold": meta["kept_threshold"]}
+    return settings
+
+
+def planned(data: Any, settings: Mapping[str, Any]) -> tuple[Study, list[Case]]:
     settings, estimators = named(settings)
-    frame = data if isinstance(data, pd.DataFrame) else None
+    frame = data if is_frame(data) else None
     if frame is None and data is not None:
+        if not isinstance(data, str | Path):
+            raise InputError(f"The data are a {type(data).__name__}. Give a DataFrame or a file's path.")
         settings["data"] = data
     settings = anchored(settings, Path.cwd()) | ({} if frame is None else {"data": STORE})
     return make_plan(settings, frame, estimators)
@@ -109,23 +173,33 @@ def carry_out(
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
         raise InputError(f"Setting 'jobs' is {jobs!r}. Give a whole number from 1, or leave it out for all cores.")
     directory, plan = None if out is None else Path(out).expanduser(), planned_keys(cases)
-    with connected(scheduler) as client, folder.claimed(directory) if directory else nullcontext():
-        store = Store(directory and directory / STORE, create=True)
-        earlier = store.plan()
-        if earlier and set(earlier.values()).isdisjoint(plan.values()):
-            text = f"{directory} held a study of other data or settings. Its report and tables are replaced."
-            warnings.warn(f"{text} Its records stay, and running it again restores them.", stacklevel=3)
-        if directory and (earlier != plan or store.meta().get("study") != study.settings()):
-            folder.withdraw_outputs(directory)
-        provenance = {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions()}}
-        if store.keys().issuperset(plan.values()):  # nothing is computed today
-            provenance = store.meta()["provenance"]
-        meta = {"study": study.settings(), "skipped": {c.name: c.skipped for c in cases}, "provenance": provenance}
-        store.begin(meta, {case.name: case.cohort for case in cases}, plan)
-        if directory:
-            folder.write_text(directory / "study.toml", study.to_toml())
+    with connected(scheduler) as client, claimed(directory) if directory else nullcontext():
+        store = _begun(study, cases, plan, directory)
         execute({case.name: case for case in cases}, plan, store, jobs, client, progress)
         results = Results.of(store, cases[0].estimators)
         if directory:
             write_outputs(results, directory)
     return results
+
+
+def _begun(study: Study, cases: Sequence[Case], plan: Mapping[Slot, str], directory: Path | None) -> Store:
+    """The store, with this study as its own. A folder loses what would pass for this study's results."""
+    store = Store.for_writing(directory / STORE, [data_digest(c.cohort) for c in cases]) if directory else Store()
+    earlier, before = store.plan(), store.meta()
+    if earlier and set(earlier.values()).isdisjoint(plan.values()):
+        text = f"{directory} held a study of other data or settings. Its report and tables are replaced"
+        warnings.warn(f"{text}, and records of data that are not this study's are erased.", stacklevel=4)
+    elif (old := before.get("study", {}).get("threshold", study.threshold)) != study.threshold:
+        text = f"The threshold changes from {old} to {study.threshold}, for `predict` too."
+        warnings.warn(text, stacklevel=4)
+    if directory and (earlier != plan or before.get("study") != study.settings()):
+        withdraw_outputs(directory)
+    provenance = {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions()}}
+    if store.keys().issuperset(plan.values()):  # nothing is computed today
+        provenance = before.get("provenance", provenance)
+    meta = {"study": study.settings(), "skipped": {c.name: c.skipped for c in cases}, "provenance": provenance}
+    kept = {"kept_threshold": study.threshold} if before.get("kept_threshold") == study.threshold else {}
+    store.begin(meta | kept, {case.name: case.cohort for case in cases}, plan)
+    if directory:
+        write_settings(directory / STUDY_FILE, study.for_file())
+    return store

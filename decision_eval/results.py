@@ -28,6 +28,7 @@ class Results(Findings):
 
     @staticmethod
     def of(store: Store, estimators: Mapping[str, Any] | None = None) -> "Results":
+        store.require_whole()
         if not (meta := store.meta()):
             raise InputError(f"{store.path} holds no study yet. Run the study again.")
         study, plan = make_study(meta["study"]), store.plan()

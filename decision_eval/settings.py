@@ -1,12 +1,16 @@
 """How a setting is declared. Its flag, its help and its entry in `help(de.compare)` all follow from that."""
 
+import inspect
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from types import UnionType
-from typing import Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from pydantic import ConfigDict
 
 STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,31 @@ def settings_of(spec: Any) -> dict[str, Setting]:
         default = field.default_factory() if callable(field.default_factory) else field.default
         found[field.name] = Setting(field.name, kind, default, about)
     return found
+
+
+def documenting(settings: Iterable[Setting]) -> Callable[[Function], Function]:
+    """Show these settings in a function's signature, and in its docstring in place of the line `**settings`."""
+
+    def decorate(function: Function) -> Function:
+        own = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shown = [setting for setting in settings if setting.name not in {parameter.name for parameter in own}]
+        added = [inspect.Parameter(s.name, inspect.Parameter.KEYWORD_ONLY, default=s.default) for s in shown]
+        function.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        entries = (f"{s.name} : {_in_words(s.type)}, default {s.default!r}\n    {s.about.meaning}" for s in shown)
+        function.__doc__ = re.sub(
+            r"(?m)^\*\*settings\n.*$", lambda _: "\n".join(entries), inspect.getdoc(function) or ""
+        )
+        return function
+
+    return decorate
+
+
+def _in_words(kind: Any) -> str:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _in_words(parts[0])
+    if origin in (Union, UnionType):
+        return " or ".join(_in_words(part) for part in parts if part is not type(None))
+    if origin is Literal:
+        return f"{{{', '.join(map(repr, parts))}}}"
+    return f"list of {_in_words(parts[0])}" if origin is tuple else (origin or kind).__name__

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import api
 from ..errors import InputError
-from ..evaluation.study import read_settings
+from ..evaluation.study_file import read_settings
 from .preview import preview, reading_lines
 from .terminal import show
 
@@ -25,7 +25,7 @@ def demo_settings(name: str) -> dict[str, Any]:
 def run(settings: Mapping[str, Any], out: Path | None, jobs: int | None, scheduler: str | None, plan: bool) -> None:
     problems = [] if out or plan else ["No results folder is named. Give --out DIR."]
     try:
-        study, cases = api.planned(None, settings)
+        study, cases = api.planned(None, api.with_kept_threshold(settings, out))
     except InputError as error:
         problems += error.problems
     if problems:

@@ -11,7 +11,7 @@ from ..pipeline.fitting import Fitting
 from ..seeds import mix, seed_for
 from .protocols import Pair
 from .recorder import Recorder
-from .records import Record
+from .records import PROBED_REPLICATES, Record
 from .trial import Trial
 
 PROBES = 256
@@ -24,7 +24,12 @@ def assess(trial: Trial, pairs: Iterable[Pair], methods: Sequence[Method]) -> di
         for recorder in recorders:
             if not recorder.error:
                 with recorder.attempt():
-                    _on_training_rows(pair, recorder) if pair.apparent else _on_new_patients(pair, recorder, patients)
+                    if pair.new is None:
+                        _on_no_one(pair, recorder)
+                    elif pair.apparent:
+                        _on_training_rows(pair, pair.new, recorder)
+                    else:
+                        _on_new_patients(pair, pair.new, recorder, patients)
         pair.development.release()
     return {recorder.method.name: recorder.record() for recorder in recorders}
 
@@ -36,6 +41,7 @@ class _NewPatients:
         self._trial, self.masked = trial, trial.without(trial.deleted)
         self.values = trial.cohort.values if trial.missing_at == "development" else self.masked
         self.keys = mix(np.arange(len(self.values), dtype=np.uint64), seed_for(trial.seed, "new patients"))
+        self.probes = self.values[: PROBES if trial.replicate < PROBED_REPLICATES else 0]
 
     @cached_property
     def redrawn(self) -> Floats | None:
@@ -43,13 +49,13 @@ class _NewPatients:
 
     def gaps(self, rows: Bools) -> Bools:
         """Every pattern of gaps that a pipeline for these rows will meet."""
-        tables = [self.masked[rows], self.values[:PROBES], *([] if self.redrawn is None else [self.redrawn[rows]])]
+        tables = [self.masked[rows], self.probes, *([] if self.redrawn is None else [self.redrawn[rows]])]
         tables += [] if self.values is self.masked else [self.values[rows]]
         return np.isnan(np.vstack(tables))
 
 
-def _on_new_patients(pair: Pair, recorder: Recorder, patients: _NewPatients) -> None:
-    rows, keys = pair.new, patients.keys[pair.new]
+def _on_new_patients(pair: Pair, rows: Bools, recorder: Recorder, patients: _NewPatients) -> None:
+    keys = patients.keys[rows]
     fitting = Fitting(pair.development, recorder.method, patients.gaps(rows))
     draws = list(fitting.filler.fill(patients.masked[rows], keys)) if recorder.imputes else None
     if draws:
@@ -60,16 +66,22 @@ def _on_new_patients(pair: Pair, recorder: Recorder, patients: _NewPatients) -> 
         recorder.add_risks("risks", rows, pipeline.risk_of_draws(completed, np.isnan(values)))
         if patients.redrawn is not None:
             recorder.add_risks("redrawn", rows, pipeline.risk(patients.redrawn[rows], keys))
-        recorder.add_probes(pipeline, patients.values[:PROBES], patients.keys[:PROBES])
+        if len(patients.probes):
+            recorder.add_probes(pipeline, patients.probes, patients.keys[:PROBES])
         recorder.add_thresholds([pipeline.thresholds])
     recorder.add_fitting(fitting)
 
 
-def _on_training_rows(pair: Pair, recorder: Recorder) -> None:
+def _on_training_rows(pair: Pair, rows: Bools, recorder: Recorder) -> None:
     fitting = Fitting(pair.development, recorder.method, pair.development.gaps, apparent=True)
     if recorder.imputes:
-        recorder.add_imputations(pair.new, fitting.completed)
+        recorder.add_imputations(rows, fitting.completed)
     if fitting.recipe.outcome:
-        recorder.add_risks("risks", pair.new, np.array(fitting.risks))
+        recorder.add_risks("risks", rows, np.array(fitting.risks))
         recorder.add_thresholds([fitting.thresholds(draw) for draw in range(len(fitting.risks))])
     recorder.add_fitting(fitting)
+    recorder.whole_cohort = fitting.coefficients()
+
+
+def _on_no_one(pair: Pair, recorder: Recorder) -> None:
+    recorder.whole_cohort = Fitting(pair.development, recorder.method, pair.development.gaps[:0]).coefficients()

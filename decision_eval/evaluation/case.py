@@ -24,7 +24,7 @@ from .records import MASK, REFERENCE, Record, Scenario
 from .study import Study
 from .trial import Trial
 
-REFERENCE_METHOD = replace(registry.METHODS["expected"], name=REFERENCE)
+REFERENCE_METHOD = replace(registry.METHODS[registry.FOR_REFERENCE], name=REFERENCE)
 """Nothing is deleted for the reference, so it imputes real gaps only."""
 
 
@@ -57,6 +57,10 @@ class Case:
     @property
     def has_reference(self) -> bool:
         return bool(self.cohort.outcome) and any(rate is not None for _, rate in self.scenarios)
+
+    @property
+    def final_seed(self) -> int:
+        return seed_for(self.study.seed, "everyone")
 
     def on_outcome(self, scenario: Scenario) -> bool:
         """Whether the gaps depend on the outcome, or on a column that it is derived from."""
@@ -110,6 +114,7 @@ class Case:
         folds = protocols.assign_folds(cohort, study.folds, study.fold_by, rng_for(study.seed, "folds", replicate))
         nothing = np.zeros((len(cohort), len(cohort.targets)), dtype=bool)
         trial = Trial(cohort, self.recipe, folds, seed_for(study.seed, replicate), nothing, nothing)
+        trial = replace(trial, replicate=replicate, final_seed=self.final_seed)
         if scenario is None:
             return replace(trial, is_reference=self.has_reference)
         mechanism = self.mechanism(scenario.mechanism)

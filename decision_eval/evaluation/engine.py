@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError, RunError
 from .case import Case
-from .progress import Progress
+from .progress import showing_progress
 from .records import Record, Slot
 from .store import Store
 from .tasks import Task, pending
@@ -34,7 +34,7 @@ def execute(
     progress: bool = False,
 ) -> None:
     tasks = pending(cases, plan, store.keys())
-    with Progress(tasks, sys.stderr if progress else None) as meter:
+    with showing_progress(tasks, progress) as advance:
         for _ in range(MOST_CRASHES):
             try:
                 with closing(_outputs(cases, tasks, jobs, client)) as outputs:
@@ -45,7 +45,7 @@ def execute(
                                 for name, record in records.items()
                             }
                         )
-                        meter.advance(task, sum(record.seconds for record in records.values()))
+                        advance(task, sum(record.seconds for record in records.values()))
                 return
             except BrokenExecutor:
                 tasks = pending(cases, plan, store.keys())
@@ -87,7 +87,7 @@ def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None,
         return
     options: dict[str, Any] = {"n_jobs": min(jobs or joblib.cpu_count(), len(tasks))}
     if client is not None:
-        options = {"backend": "dask", "client": client, "n_jobs": -1}
+        options = {"backend": _cluster(client), "n_jobs": -1}
         cases = {name: client.scatter(case, broadcast=True, hash=False) for name, case in cases.items()}
     elif options["n_jobs"] > 1:
         # No memory mapping: it would leave patient data in a shared temporary folder.
@@ -98,6 +98,17 @@ def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None,
         queued = "2*n_jobs" if client is None else 2000  # enough for workers that join later
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
         yield from parallel(joblib.delayed(_work)(cases[task.cohort], task) for task in tasks)
+
+
+def _cluster(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class Cluster(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            """With one, joblib would run the tasks here instead of on the cluster."""
+            return max(super().effective_n_jobs(n_jobs), 2)
+
+    return Cluster(client=client)
 
 
 def _work(case: Case, task: Task) -> tuple[Task, dict[str, Record]]:

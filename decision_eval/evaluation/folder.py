@@ -1,4 +1,4 @@
-"""A results folder: whose it is, who may write to it, and the files that it holds."""
+"""A results folder: whose it is, and who may write to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,19 +7,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import InputError, RunError
-from ..files.atomic import replacing
 from .study import STORE
 
+STUDY_FILE = "study.toml"
 LOCK = ".decision-eval.lock"
-OUTPUTS = (
-    "report.html",
-    "summary.csv",
-    "replicates.csv",
-    "tests.csv",
-    "coefficients.csv",
-    "subgroups.csv",
-    "verdict.json",
-)
 
 
 @contextmanager
@@ -46,14 +37,3 @@ def claimed(folder: Path) -> Iterator[None]:
         raise RunError(f"Cannot write to {folder}: {error}. Finished work is kept; the same command resumes.") from None
     finally:
         lock.release()
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(text.encode())
-
-
-def withdraw_outputs(folder: Path) -> None:
-    """Remove what was derived from the folder's earlier study, so that it cannot pass for the new one's."""
-    for name in OUTPUTS:
-        (folder / name).unlink(missing_ok=True)

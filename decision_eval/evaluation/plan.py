@@ -16,15 +16,15 @@ from ..cohort.spec import CohortSpec
 from ..errors import InputError, unknown
 from ..files.read import read_table
 from ..files.table import Problems
-from ..imputers.registry import METHODS, Method, checked_parameters
-from ..imputers.simple import previous_visit
+from ..imputers.registry import METHODS, PAPER_CHALLENGER, checked_parameters
+from ..imputers.suitability import default_benchmark, unsuitable
 from ..pipeline import formula
 from .case import Case, simulated
 from .expected import read_expected
 from .store import Store
-from .study import BUILT_IN, STORE, Study, make_study, valid_part
+from .study import STORE, Study, make_study, valid_part
+from .study_file import BUILT_IN
 
-MOST_PATTERN_TARGETS = 8
 CANCER_COLUMNS = ["mean radius", "mean texture", "mean smoothness", "mean concavity", "mean symmetry"]
 
 
@@ -69,14 +69,14 @@ def _case(name: str, study: Study, frame: pd.DataFrame | None, estimators: Mappi
         raise InputError(*problems)
 
     asked = study.methods or [name for name, method in METHODS.items() if method.quick]
-    skipped = {n: reason for n in asked if n in METHODS and (reason := unsuitable(METHODS[n], cohort))}
+    skipped = {n: reason for n in asked if n in METHODS and (reason := unsuitable(METHODS[n], cohort, cohort.targets))}
     if not set(asked) - set(skipped):
         problems.append("No method suits this study. " + " ".join(f"{n}: {reason}" for n, reason in skipped.items()))
     defaults = {
         "methods": study.methods or [name for name in asked if name not in skipped],
         "mechanisms": study.mechanisms or _default_mechanisms(study, cohort),
         "threshold": study.threshold or ("youden" if study.protocol == "apparent" else "event-rate"),
-        "benchmark": study.benchmark or ("mode" if unsuitable(METHODS["locf"], cohort) else "locf"),
+        "benchmark": study.benchmark or default_benchmark(cohort, cohort.targets),
     }
     if not (study.time or study.simulate or cohort.patients is not None):
         names = [cohort.columns[j].name for j in cohort.predictors if j not in cohort.targets]
@@ -146,41 +146,13 @@ def _setting_problems(study: Study, estimators: Mapping[str, Any]) -> Iterator[s
         yield "Setting 'ridge' applies to the logistic model only. Penalise your classifier by its own settings."
     if study.missing_at != "both" and study.protocol == "apparent":
         yield "Setting 'missing_at' needs new patients, and the apparent protocol has none. Use held-out."
-    if not study.outcome and study.cutoff is None:
+    if not cohort.outcome and not cohort.outcome.derived_from:
         given: dict[str, object] = {"formula": study.formula, "ridge": study.ridge, "model": study.model != "logistic"}
         given |= {"threshold": isinstance(study.threshold, float), "metric": study.metric in metrics.DECISION}
         given |= {"tests": study.tests == "paper", "subgroups": study.subgroups}
         yield from (f"Setting {key!r} needs a model. Give --outcome or --cutoff." for key in given if given[key])
-    if study.tests == "paper" and "stack" not in (study.methods or ["stack"]):
-        yield "The paper's form of the tests compares 'stack' with the others. Add it to the methods."
-
-
-def unsuitable(method: Method, cohort: Cohort) -> str | None:
-    targets = [cohort.columns[j] for j in cohort.targets]
-    in_model = bool(cohort.outcome and set(cohort.targets) & set(cohort.predictors))
-    checks = {
-        "number": (
-            any(not c.categorical or (method.name == "median" and c.kind == "ordinal") for c in targets),
-            "It needs a numeric target.",
-        ),
-        "visits": (
-            all(previous_visit(cohort.columns, j) is not None for j in cohort.targets),
-            "It needs an earlier visit of the target (--baseline or --time).",
-        ),
-        "bounds": (
-            all(c.bounds and np.isfinite(c.bounds).all() and not c.categorical for c in targets),
-            "It needs a bounded score (--bounds).",
-        ),
-        "model": (bool(cohort.outcome), "It needs a model (--outcome or --cutoff)."),
-        "predictor": (in_model, "It needs a model with the target as a predictor."),
-        "outcome": (
-            bool(cohort.outcome and not cohort.outcome.derived_from),
-            "No imputer sees an outcome here, so it would repeat mice.",
-        ),
-        "few targets": (len(targets) <= MOST_PATTERN_TARGETS, f"It suits up to {MOST_PATTERN_TARGETS} targets."),
-        "pymc": (True, ""),
-    }
-    return next((checks[need][1] for need in method.needs if not checks[need][0]), None)
+    if study.tests == "paper" and study.methods and PAPER_CHALLENGER not in study.methods:
+        yield f"The paper's form of the tests compares {PAPER_CHALLENGER!r} with the others. Add it to the methods."
 
 
 def _default_mechanisms(study: Study, cohort: Cohort) -> list[str]:
@@ -208,7 +180,7 @@ def _cohort_problems(case: Case) -> Iterator[str]:
             yield unknown("mechanism in 'strength':", name, study.mechanisms or ())
     if study.benchmark in METHODS:
         method = METHODS[str(study.benchmark)]
-        if reason := unsuitable(method, cohort) or (not method.fills and "It imputes no values."):
+        if reason := unsuitable(method, cohort, cohort.targets) or (not method.fills and "It imputes no values."):
             yield f"Method {study.benchmark!r} cannot be the benchmark. {reason}"
     if study.protocol == "apparent":
         return
@@ -219,7 +191,7 @@ def _cohort_problems(case: Case) -> Iterator[str]:
             yield f"Some patients have rows in several groups of {study.fold_by!r}, and would be split. Keep one each."
     elif units < 2 * study.folds:
         yield f"There are {units} patients, too few for {study.folds} folds. Use fewer folds or more patients."
-    if cohort.y is not None and (rarer := int(min((cohort.y == 1).sum(), (cohort.y == 0).sum()))) < max(study.folds, 3):
+    if cohort.outcome and (rarer := min(int((cohort.events == level).sum()) for level in (0, 1))) < max(study.folds, 3):
         yield f"The rarer outcome has {rarer} patients, too few for {study.folds} folds. It needs one per fold, and 3."
 
 

@@ -17,8 +17,8 @@ from .trial import Trial
 
 class Pair(NamedTuple):
     development: Training
-    new: Bools
-    """The rows of the trial's cohort that are scored."""
+    new: Bools | None
+    """The rows of the trial's cohort that are scored. None for a fit on everyone, which gives coefficients only."""
     apparent: bool = False
     """Whether those are the development patients themselves."""
 
@@ -28,13 +28,15 @@ def cross_validated(trial: Trial) -> Iterator[Pair]:
     values = trial.cohort.values if trial.missing_at == "deployment" else trial.without(trial.deleted)
     for fold in range(trial.folds.max() + 1):
         new = trial.folds == fold
-        yield Pair(_training(trial, values, ~new & _trainable(trial), fold), new)
+        yield Pair(_training(trial, values, ~new & _trainable(trial), seed_for(trial.seed, fold)), new)
+    if trial.replicate == 0 and trial.recipe.modelling and trial.recipe.modelling.shrinks:
+        yield Pair(_training(trial, values, _trainable(trial), trial.final_seed), None)
 
 
 def apparent(trial: Trial) -> Iterator[Pair]:
     """The ICH paper's protocol: imputers see the outcome, and the model is scored on the rows it was fitted on."""
     rows = _trainable(trial)
-    yield Pair(_training(trial, trial.without(trial.deleted), rows, 0), rows, apparent=True)
+    yield Pair(_training(trial, trial.without(trial.deleted), rows, seed_for(trial.seed, 0)), rows, apparent=True)
 
 
 PROTOCOLS = {"held-out": cross_validated, "apparent": apparent}
@@ -46,9 +48,9 @@ def _trainable(trial: Trial) -> Bools:
     return ~np.isnan(cohort.events) if trial.is_reference else np.ones(len(cohort), dtype=bool)
 
 
-def _training(trial: Trial, values: Floats, rows: Bools, label: object) -> Training:
+def _training(trial: Trial, values: Floats, rows: Bools, seed: int) -> Training:
     y = trial.cohort.y
-    return Training(trial.recipe, values[rows], None if y is None else y[rows], seed_for(trial.seed, label))
+    return Training(trial.recipe, values[rows], None if y is None else y[rows], seed)
 
 
 def assign_folds(cohort: Cohort, count: int, by: str | None, rng: np.random.Generator) -> Ints:

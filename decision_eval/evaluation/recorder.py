@@ -12,7 +12,7 @@ from ..imputers.base import Completed, pool
 from ..imputers.registry import Method
 from ..numerics.arrays import Bools, Floats, Keys
 from ..pipeline.fitted import FittedPipeline, Thresholds
-from ..pipeline.fitting import Fitting
+from ..pipeline.fitting import Coefficient, Fitting
 from ..pipeline.strategies import STRATEGIES
 from .records import Record
 from .trial import Trial
@@ -25,6 +25,7 @@ class Recorder:
         self.arrays: dict[str, np.ndarray] = {}
         self.stacked: dict[str, list] = defaultdict(list)
         self.notes, self.chosen, self.coefficients = Counter[str](), list[dict](), defaultdict[str, list](list)
+        self.whole_cohort: dict[str, Coefficient] = {}
         self._probes: Completed | None = None
         if self.imputes:
             self.arrays = {name: np.full(trial.scored.shape, np.nan) for name in ("imputed", "drawn")}
@@ -86,4 +87,5 @@ class Recorder:
             if np.array_equal(arrays["imputed"], arrays["drawn"]):
                 del arrays["drawn"]
         coefficients = {term: np.mean(folds, axis=0).tolist() for term, folds in self.coefficients.items()}
-        return Record(arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients)
+        whole_cohort = {term: list(coefficient) for term, coefficient in self.whole_cohort.items()}
+        return Record(arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients, whole_cohort)

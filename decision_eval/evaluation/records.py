@@ -9,6 +9,8 @@ REFERENCE = "reference"
 """The record of a replicate's folds, true values and complete-data risks. It belongs to no scenario."""
 MASK = "mask"
 """The record of the cells that a scenario deleted."""
+PROBED_REPLICATES = 5
+"""The first so many replicates measure how much a refit moves a risk."""
 
 
 class Scenario(NamedTuple):
@@ -28,6 +30,11 @@ class Slot(NamedTuple):
     replicate: int
     method: str
 
+    def __str__(self) -> str:
+        return ", ".join(
+            map(str, filter(None, [self.method, self.cohort, self.scenario, f"replicate {self.replicate + 1}"]))
+        )
+
 
 @dataclass(eq=False)
 class Record:
@@ -35,7 +42,7 @@ class Record:
 
     reference: folds (n), truth (n, t)
     mask:      gaps (n, t), the cells that were deleted, or under as-is really missing
-    models:    risks (1, or draws under apparent; n), redrawn (1, n), probes (k, up to 256),
+    models:    risks (1, or draws under apparent; n), redrawn (1, n), probes (k, up to 256; first replicates),
                thresholds (k or draws, 2: event rate and Youden)
     imputers:  imputed and drawn (one value per cell of gaps, row by row: pooled, and the first draw), clipped (t)
     """
@@ -49,3 +56,5 @@ class Record:
     """By fold, then column: tuned settings and diagnostics."""
     coefficients: dict[str, list[float]] = field(default_factory=dict)
     """By term, averaged over the folds: estimate, variance, degrees of freedom, and 1 if it involves a target."""
+    whole_cohort: dict[str, list[float]] = field(default_factory=dict)
+    """The same from one fit on everyone: in the first replicate, or under apparent in each."""

@@ -1,111 +1,197 @@
-"""One SQLite file holds a study's cohorts and records, as JSON and raw numbers. Reading it runs no code."""
+"""One SQLite file holds a study's cohorts and records, each with a checksum. Reading it runs no code."""
 
-import json
+import hashlib
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import fields
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from pydantic import TypeAdapter
+from typing import Any, Self
 
 from ..cohort.cohort import Cohort
 from ..errors import InputError, RunError
+from ..files.atomic import replacing
+from . import format_1
+from .packing import Entry, cohort_entry, cohort_from, packed, unpacked
 from .records import Record, Scenario, Slot
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"DEvl")
+# Entries with equal numbers, such as those of `mode` and `median`, share their parts.
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE cohorts (name TEXT PRIMARY KEY, info TEXT NOT NULL, arrays BLOB NOT NULL);
-CREATE TABLE records (key TEXT PRIMARY KEY, info TEXT NOT NULL, arrays BLOB NOT NULL);
-CREATE TABLE plan (key TEXT NOT NULL, cohort TEXT, mechanism TEXT, rate REAL, replicate INTEGER, method TEXT);
+CREATE TABLE entries (key TEXT PRIMARY KEY, info BLOB NOT NULL, numbers BLOB NOT NULL, checksum BLOB NOT NULL);
+CREATE TABLE parts (numbers BLOB NOT NULL, place INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (numbers, place));
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_COHORT_ARRAYS = ("values", "y", "patients", "side_values")
-_COHORT_INFO: dict[str, Any] = {f.name: f.type for f in fields(Cohort) if f.name not in _COHORT_ARRAYS}
+_META, _PLAN, _COHORT = "#meta", "#plan", "#cohort:"
+_AGAIN = "The command that started the study computes what is damaged again."
+
+
+class DamagedError(InputError):
+    """The store no longer holds what was written."""
 
 
 class Store:
-    def __init__(self, path: Path | None, create: bool = False) -> None:
-        """Without a path, the store lives in memory."""
-        self.path = path
-        if path and path.exists() and not os.access(path, os.R_OK):
+    """A record's key starts with a digest of the data that it was computed from."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        """Open a store for reading, or without a path make one in memory. An older format is migrated in memory."""
+        self.path, self._migrated = path, False
+        if path and not os.access(path, os.R_OK):
             raise InputError(f"{path} holds patient data, so only its owner may read it. Ask them for access.")
-        with self._guarded():
-            if path and create:
-                os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-            self.db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
-            application, version = (self._one(f"PRAGMA {name}") for name in ("application_id", "user_version"))
-            if create and not self._one("SELECT count(*) FROM sqlite_master"):
-                self.db.executescript(_SCHEMA)
-            elif application != APPLICATION:
-                raise InputError(f"{path} is not a decision-eval store. Choose another folder.")
-            elif version > FORMAT:
-                raise InputError(
-                    f"{path} has format {version}, and this decision-eval reads up to {FORMAT}. Upgrade decision-eval."
-                )
-            self.db.execute("PRAGMA secure_delete = ON")
+        self.db = self._connect(path)
+        if self._one("PRAGMA user_version") == 1:
+            old, self.db, self._migrated = self.db, self._connect(None), True
+            with self._guarded():
+                self.begin(*format_1.study(old))
+                for key, record in format_1.records(old):
+                    self.add({key: record})
+            old.close()
+
+    @classmethod
+    def for_writing(cls, path: Path, data: Collection[str] | None = None) -> Self:
+        """Open or create a store. What is damaged is dropped, and so is every record that is not of this `data`."""
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+        store = cls(path)
+        keys, whole = store._intact_keys()
+        prefixes = ("",) if data is None else ("#", *data)
+        kept = [key for key in keys if key.startswith(prefixes)]
+        if whole and len(kept) == len(keys) and not (store._migrated or store._cut_short()):
+            return store
+        # Copied to a new file, which leaves no trace of the rest, and mends SQLite's own structure too.
+        with replacing(path) as scratch:
+            mended = cls.for_writing(scratch)
+            with mended._guarded(), mended.db:
+                for key in kept:
+                    mended._write(key, *store._read(key))
+            mended.db.close()
+            store.db.close()
+        return cls(path)
 
     def __del__(self) -> None:
         if hasattr(self, "db"):
             self.db.close()
 
     def begin(self, meta: Mapping[str, Any], cohorts: Mapping[str, Cohort], plan: Mapping[Slot, str]) -> None:
-        """Make this the store's study. Records of earlier studies stay, under keys that this one does not use."""
-        rows = [(key, s.cohort, *(s.scenario or (None, None)), s.replicate, s.method) for s, key in plan.items()]
+        """Make this the store's study. Records of other studies of these data stay, under keys of their own."""
+        slots = [(key, s.cohort, s.scenario, s.replicate, s.method) for s, key in plan.items()]
         with self._guarded(), self.db:
-            for table in ("meta", "cohorts", "plan"):
-                self.db.execute(f"DELETE FROM {table}")
-            self.db.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])
-            self.db.executemany("INSERT INTO cohorts VALUES (?, ?, ?)", [(k, *pack(c)) for k, c in cohorts.items()])
-            self.db.executemany("INSERT INTO plan VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self.db.execute("DELETE FROM entries WHERE key LIKE '#%'")
+            self.db.execute("DELETE FROM parts WHERE numbers NOT IN (SELECT numbers FROM entries)")
+            self._write(_META, *packed({**meta, "cohorts": list(cohorts)}, {}))
+            self._write(_PLAN, *packed({"slots": slots}, {}))
+            for name, cohort in cohorts.items():
+                self._write(_COHORT + name, *packed(*cohort_entry(cohort)))
 
     def add(self, records: Mapping[str, Record]) -> None:
         """One task's records, all or none."""
-        rows = [(key, *_packed(vars(record), record.arrays)) for key, record in records.items()]
         with self._guarded(), self.db:
-            self.db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows)
+            for key, record in records.items():
+                self._write(key, *packed(vars(record), record.arrays))
 
-    def set(self, name: str, value: Any) -> None:
+    def update(self, **meta: Any) -> None:
         with self._guarded(), self.db:
-            self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
+            self._write(_META, *packed(self.meta() | meta, {}))
 
     def meta(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self._all("SELECT name, value FROM meta")}
-
-    def keys(self) -> frozenset[str]:
-        return frozenset(key for (key,) in self._all("SELECT key FROM records"))
+        """Empty if no study has begun."""
+        return self._entry(_META)[0] if self._holds(_META) else {}
 
     def plan(self) -> dict[Slot, str]:
-        return {
-            Slot(cohort, Scenario(mechanism, rate) if mechanism else None, replicate, method): key
-            for key, cohort, mechanism, rate, replicate, method in self._all("SELECT * FROM plan")
-        }
-
-    def record(self, key: str) -> Record:
-        [row] = self._all("SELECT info, arrays FROM records WHERE key = ?", key)
-        info, arrays = _unpacked(*row)
-        return Record(arrays, **info)
+        slots = self._entry(_PLAN)[0]["slots"] if self._holds(_PLAN) else ()
+        return {Slot(cohort, s and Scenario(*s), replicate, method): key for key, cohort, s, replicate, method in slots}
 
     def cohorts(self) -> dict[str, Cohort]:
-        cohorts = {}
-        for name, *row in self._all("SELECT * FROM cohorts ORDER BY rowid"):
-            info, arrays = _unpacked(*row)
-            if outcome := info["outcome"]:
-                outcome.setdefault("kind", "binary" if outcome.get("cutoff") is None else "cutoff")
-            typed: dict[str, Any] = {
-                key: TypeAdapter(kind).validate_python(info[key]) for key, kind in _COHORT_INFO.items()
-            }
-            typed.update(arrays)
-            cohorts[name] = Cohort(**typed)
-        return cohorts
+        return {name: cohort_from(*self._entry(_COHORT + name)) for name in self.meta().get("cohorts", ())}
+
+    def keys(self) -> frozenset[str]:
+        """Of the records."""
+        return frozenset(key for (key,) in self._all("SELECT key FROM entries WHERE key NOT LIKE '#%'"))
+
+    def record(self, key: str, arrays: bool = True) -> Record:
+        """Without its `arrays`, a record is much quicker to read."""
+        info, numbers = self._entry(key, arrays)
+        return Record(numbers, **info)
+
+    def require_whole(self) -> None:
+        """A file that has lost its end can lack records without a trace, and would pass for an interrupted run."""
+        if self._cut_short():
+            for key in () if self._migrated else self.plan().values():
+                self._read(key)
+            raise DamagedError(f"{self.path} is damaged: its end is missing. {_AGAIN}")
+
+    def _connect(self, path: Path | None) -> sqlite3.Connection:
+        with self._guarded():
+            db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
+            db.execute("PRAGMA writable_schema = ON")  # or SQLite reads nothing of a file that has lost pages
+            application, version, tables = (
+                db.execute(query).fetchone()[0]
+                for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+            )
+            if not (application or tables):
+                db.executescript(_SCHEMA)
+            elif application != APPLICATION:
+                raise InputError(f"{path} is not a decision-eval store. Choose another folder.")
+            elif version > FORMAT:
+                raise InputError(
+                    f"{path} has format {version}, and this decision-eval reads up to {FORMAT}. Upgrade decision-eval."
+                )
+            db.execute("PRAGMA secure_delete = ON")
+        return db
+
+    def _write(self, key: str, info: bytes, parts: Sequence[bytes]) -> None:
+        numbers = _digest(*parts)
+        row = (key, info, numbers, _digest(key.encode(), info, numbers))
+        self.db.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", row)
+        self.db.executemany("INSERT OR IGNORE INTO parts VALUES (?, ?, ?)", [(numbers, *p) for p in enumerate(parts)])
+
+    def _read(self, key: str, arrays: bool = True) -> tuple[bytes, list[bytes]]:
+        if found := self._verified(key, arrays):
+            return found
+        raise DamagedError(f"{self.path} is damaged: {self._name_of(key)} fails its checksum. {_AGAIN}")
+
+    def _verified(self, key: str, arrays: bool = True) -> tuple[bytes, list[bytes]] | None:
+        with suppress(DamagedError, TypeError, ValueError, AttributeError):  # damage can change a value's type
+            [(info, numbers, checksum)] = self._all("SELECT info, numbers, checksum FROM entries WHERE key = ?", key)
+            rows = self._all("SELECT bytes FROM parts WHERE numbers = ? ORDER BY place", numbers) if arrays else []
+            parts = [part for (part,) in rows]
+            if checksum == _digest(key.encode(), info, numbers) and (not arrays or numbers == _digest(*parts)):
+                return info, parts
+        return None
+
+    def _entry(self, key: str, arrays: bool = True) -> Entry:
+        info, parts = self._read(key, arrays)
+        with self._guarded():
+            return unpacked(info, parts if arrays else None)
+
+    def _name_of(self, key: str) -> str:
+        if key.startswith("#"):
+            return "the cohort" if key.startswith(_COHORT) else "the study's description"
+        return next((f"the record of {slot}" for slot, its in self.plan().items() if its == key), "a record")
+
+    def _holds(self, key: str) -> bool:
+        return bool(self._all("SELECT 1 FROM entries WHERE key = ?", key))
+
+    def _intact_keys(self) -> tuple[list[str], bool]:
+        """The entries that pass their checksum, and whether all do."""
+        listed = _unless_damaged(lambda: [key for (key,) in self._all("SELECT key FROM entries")])
+        planned = [_META, _PLAN, *(_unless_damaged(self.plan) or {}).values()] if listed is None else []
+        intact = [key for key in listed or planned if self._verified(key)]
+        return intact, intact == listed
+
+    def _cut_short(self) -> bool:
+        """SQLite takes the last page's missing bytes for zeros, and notices only a whole missing page."""
+        if self.path is None:
+            return False
+        with closing(sqlite3.connect(self.path, timeout=60)) as db:
+            try:
+                db.execute("SELECT count(*) FROM sqlite_master")
+            except sqlite3.DatabaseError:
+                return True
+            return bool(self.path.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0])
 
     def _all(self, query: str, *values: object) -> list[Any]:
         with self._guarded():
@@ -118,36 +204,23 @@ class Store:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
+        except InputError:
+            raise
         except (sqlite3.OperationalError, OSError) as error:
             raise RunError(
                 f"Cannot use {self.path}: {error}. If the disk is full, make room; the same command then resumes."
             ) from None
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{self.path} is damaged or not a store ({error}). Choose another folder.") from None
+        except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+            raise DamagedError(f"{self.path} is damaged or not a store ({error}). Choose another folder.") from None
 
 
-def pack(cohort: Cohort) -> tuple[str, bytes]:
-    arrays = {name: getattr(cohort, name) for name in _COHORT_ARRAYS if getattr(cohort, name) is not None}
-    info = {key: TypeAdapter(kind).dump_python(getattr(cohort, key)) for key, kind in _COHORT_INFO.items()}
-    return _packed(info, arrays)
+def _digest(*parts: bytes) -> bytes:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.digest()[:16]
 
 
-def _packed(info: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> tuple[str, bytes]:
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
-    text = json.dumps({**info, "arrays": layout}, default=lambda number: number.item())
-    return text, b"".join(array.tobytes() for array in arrays.values())
-
-
-def _unpacked(text: str, blob: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    info, arrays, offset = json.loads(text), {}, 0
-    layout: Iterable[tuple[str, Any]] = info.pop("arrays").items()
-    for name, (dtype, shape) in layout:
-        arrays[name] = np.ndarray(shape, np.dtype(_numeric(dtype)), blob, offset).copy()
-        offset += arrays[name].nbytes
-    return info, arrays
-
-
-def _numeric(dtype: str) -> str:
-    if np.dtype(dtype).kind not in "biuf":
-        raise InputError(f"The store holds an array of type {dtype!r}, so it is damaged. Run the study again.")
-    return dtype
+def _unless_damaged(read: Callable[[], Any]) -> Any:
+    with suppress(DamagedError):
+        return read()

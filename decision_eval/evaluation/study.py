@@ -1,27 +1,37 @@
 """A study: everything that decides the numbers, frozen and validated. The same names in Python, TOML and flags."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import tomli_w
 from pydantic import Field, FiniteFloat, PositiveInt, TypeAdapter, ValidationError
 from pydantic.dataclasses import dataclass
 
 from ..cohort.spec import CohortSpec, Names, Simulation
 from ..errors import InputError, unknown
 from ..settings import STRICT, About, settings_of
+from .study_file import read_settings
 
 STORE = "results.sqlite"
-BUILT_IN = "builtin:breast-cancer"
 Share = Annotated[FiniteFloat, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class Study(CohortSpec):
-    """Everything that decides a study's numbers. None, or "auto", leaves a setting to its default for the cohort."""
+    """Everything that decides a study's numbers. None, or "auto", leaves a setting to its default for the cohort.
+
+    Parameters
+    ----------
+    **settings
+        Those of `compare`.
+
+    Examples
+    --------
+    >>> from decision_eval import Study
+    >>> Study(outcome="dead", folds=10).changed(seed=2).seed
+    2
+    """
 
     format: Annotated[
         Literal[2],
@@ -97,6 +107,9 @@ class Study(CohortSpec):
         Annotated[FiniteFloat, Field(gt=0)] | Literal["auto"],
         About("The loss that the verdict accepts.", "VALUE", expected="a positive number, or auto"),
     ] = "auto"
+    prefer: Annotated[
+        Literal["best", "simplest"], About("Recommend the best method, or the simplest shown to be within the margin.")
+    ] = "best"
     tests: Annotated[
         Literal["replicates", "paper"], About("Pair the Wilcoxon tests by replicates, or as the ICH paper.", flag=False)
     ] = "replicates"
@@ -124,8 +137,9 @@ class Study(CohortSpec):
         """The study as it applies to each of its cohorts. A lone cohort has no name here."""
         return {name: self.changed(**own, cohorts={}) for name, own in self.cohorts.items()} or {"": self}
 
-    def to_toml(self) -> str:
-        return tomli_w.dumps({name: value for name, value in self.settings().items() if value != {}})
+    def for_file(self) -> dict[str, Any]:
+        """The settings, less the empty lists and tables."""
+        return {name: value for name, value in self.settings().items() if value not in ({}, []) or name == "predictors"}
 
 
 _ADAPTER = TypeAdapter(Study)
@@ -174,10 +188,10 @@ def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
 
 
 def _migrated(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A study of format 1 keeps its meaning: its columns raise no questions, and its final model is not shrunk."""
+    """A study of format 1 keeps its meaning: no new question, no shrinkage, and the same preference among methods."""
     if settings.get("format") != 1:
         return settings
-    return {"questions": "warn", "shrinkage": "none", **settings, "format": 2}
+    return {"questions": "warn", "shrinkage": "none", "prefer": "simplest", **settings, "format": 2}
 
 
 def _plain(key: str, value: Any) -> Any:
@@ -197,34 +211,3 @@ def _plain(key: str, value: Any) -> Any:
 
 def _stripped(name: Any) -> Any:
     return name.strip() if isinstance(name, str) else name
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """A study file's settings, with its paths made independent of the working folder."""
-    path = path.expanduser()
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the study file {path}: {error.strerror}. Check its path.") from None
-    except UnicodeError:
-        raise InputError(f"The study file {path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"The study file {path} is not valid TOML: {error}. Put text in straight quotes, and a path with "
-            "backslashes in 'single quotes'."
-        ) from None
-    return anchored(settings, path.parent)
-
-
-def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """With file paths made absolute. A schema that is no file there is the name of a bundled one."""
-    result = dict(settings)
-    for key in ("data", "schema", "published"):
-        if isinstance(value := result.get(key), str | Path) and value != BUILT_IN:
-            path = (folder / Path(value).expanduser()).absolute()
-            result[key] = str(path) if key != "schema" or path.is_file() else str(value)
-    if isinstance(cohorts := result.get("cohorts"), dict):
-        result["cohorts"] = {
-            name: anchored(own, folder) if isinstance(own, dict) else own for name, own in cohorts.items()
-        }
-    return result

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..imputers.registry import STACKED, in_order
+from ..cohort.cohort import Cohort
+from ..imputers.registry import BACKGROUND, describe, in_order
 from .case import Case
 from .estimators import fingerprint
 from .records import MASK, REFERENCE, Scenario, Slot
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 _LIBRARIES = (
     "decision-eval",
@@ -30,7 +31,7 @@ _LIBRARIES = (
     "miceforest",
     "pymc",
 )
-_SHAPING = ("simulate", "protocol", "folds", "fold_by", "seed", "missing_at", "formula", "ridge", "tuning")
+_SHAPING = ("simulate", "protocol", "folds", "fold_by", "seed", "missing_at", "formula", "ridge", "tuning", "min_cell")
 
 
 class Task(NamedTuple):
@@ -55,14 +56,17 @@ def planned_keys(cases: Sequence[Case]) -> dict[Slot, str]:
         base = _digest(
             RESULTS_VERSION, versions(), _content(case), [settings.get(key) for key in _SHAPING], own.get(study.model)
         )
-        stems[case.name, None, REFERENCE] = _digest(base, REFERENCE, case.has_reference, study.parameters.get("lr"))
+        stems[case.name, None, REFERENCE] = _digest(
+            base, REFERENCE, case.has_reference, study.parameters.get(BACKGROUND)
+        )
         for scenario in case.scenarios:
             mechanism = repr(case.mechanism(scenario.mechanism))
             for name in (MASK, *in_order({*case.methods, str(study.benchmark)})):
-                used = [study.parameters.get(n) for n in (name, "lr", *(STACKED if name == "stack" else ()))]
+                used = [study.parameters.get(n) for n in describe(name).settings_read]
                 stems[case.name, scenario, name] = _digest(base, mechanism, scenario.rate, name, own.get(name), used)
+    data = {case.name: data_digest(case.cohort) for case in cases}
     return {
-        Slot(cohort, scenario, replicate, name): f"{stem}-{replicate}"
+        Slot(cohort, scenario, replicate, name): f"{data[cohort]}-{stem}-{replicate}"
         for replicate in range(cases[0].study.replicates)
         for (cohort, scenario, name), stem in stems.items()
     }
@@ -75,6 +79,13 @@ def pending(cases: Mapping[str, Case], plan: Mapping[Slot, str], stored: Collect
             family = "simple" if slot.method == MASK else cases[slot.cohort].method(slot.method).family
             groups[(*slot[:3], family)].append(slot.method)
     return [Task(cohort, scenario, r, tuple(names)) for (cohort, scenario, r, _), names in groups.items()]
+
+
+def data_digest(cohort: Cohort) -> str:
+    """Changes with any patient's value, but not with the columns' roles, or the order of rows or columns."""
+    tables = (cohort.values, cohort.side_values, cohort.events[:, None])
+    columns = (np.sort(np.nan_to_num(cells, nan=np.inf)) for table in tables for cells in table.T)
+    return _digest(sorted({hashlib.sha256(cells).hexdigest() for cells in columns}))[:12]
 
 
 def _content(case: Case) -> str:

@@ -24,6 +24,9 @@ class Trial:
     redrawn: Bools | None = None
     missing_at: Literal["both", "development", "deployment"] = "both"
     is_reference: bool = False
+    replicate: int = 0
+    final_seed: int = 0
+    """That of the study's final pipeline, so that a fit on the whole cohort is the one that users get."""
 
     def without(self, cells: Bools) -> Floats:
         values = self.cohort.values.copy()

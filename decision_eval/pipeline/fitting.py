@@ -44,8 +44,7 @@ class Fitting:
     ) -> None:
         self.training, self.recipe, self.method = training, training.recipe, method
         self._new_gaps, self._shrinkage, self._notes = new_gaps, shrinkage, set[str]()
-        sees_outcome = method.sees_outcome == "in training" or (apparent and method.sees_outcome == "if apparent")
-        table = training.with_outcome if sees_outcome else training.table
+        table = training.with_outcome if method.uses_outcome(apparent) else training.table
         self.training_imputer = method.fit(table)
         self._outcome_free_imputer = self.training_imputer if table is training.table else None
         self.completed = list(self.training_imputer.training()) if apparent else []

@@ -102,9 +102,25 @@ def test_report_changes_the_threshold_without_a_refit(command, monkeypatch):
     assert de.load("a").verdict().metric == "net_benefit"
 
 
+def test_a_threshold_from_report_survives_the_first_command_and_so_do_comments(command, tmp_path):
+    first, saved = ("compare", "cohort.csv", *SMALL, "--out", "out"), tmp_path / "out/study.toml"
+    command(*first)
+    saved.write_text(
+        "# agreed with the ward\n" + saved.read_text().replace("seed = 1", "seed = 1  # as in the protocol")
+    )
+    command("report", "out", "--threshold", "0.2")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="stays at 0.2"):
+            assert command(*first)[0] == 0
+    assert de.load("out").study.threshold == de.Study.read(saved).threshold == 0.2
+    with pytest.warns(UserWarning, match="changes from 0.2 to 0.4"):
+        command(*first, "--threshold", "0.4")
+    assert "# agreed with the ward" in saved.read_text() and "# as in the protocol" in saved.read_text()
+
+
 def test_report_overwrites_neither_an_edited_study_file_nor_the_data(command, tmp_path):
     command("compare", "cohort.csv", *SMALL, "--out", "out")
-    edited = "# for the next run\n" + (tmp_path / "out/study.toml").read_text()
+    edited = (tmp_path / "out/study.toml").read_text().replace("seed = 1", "seed = 2")
     (tmp_path / "out/study.toml").write_text(edited)
     with pytest.warns(UserWarning, match="was edited"):
         assert command("report", "out")[0] == 0

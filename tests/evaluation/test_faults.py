@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -39,7 +39,7 @@ def start(cohort, out, *more, replicates=30):
 
 def stored(out):
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{out}/results.sqlite?mode=rw", uri=True)) as database:
-        return database.execute("SELECT count(*) FROM records").fetchone()[0]
+        return database.execute("SELECT count(*) FROM entries WHERE key NOT LIKE '#%'").fetchone()[0]
     return 0
 
 
@@ -101,26 +101,35 @@ def test_twenty_kills_at_random_moments_end_in_the_same_summary(cohort, tmp_path
             chain += 1
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(cohort, tmp_path):
+@contextmanager
+def cluster(folder, workers):
+    """A scheduler and single-threaded workers on this machine's loopback address."""
     distributed = pytest.importorskip("distributed")
-    dask, address = [sys.executable, "-m", "distributed.cli"], tmp_path / "scheduler.json"
+    dask, address = [sys.executable, "-m", "distributed.cli"], folder / "scheduler.json"
     common = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0", f"--scheduler-file={address}"]
-    roles = [("dask_scheduler", "--port=0"), *[("dask_worker", "--no-nanny", "--nthreads=1")] * 2]
+    roles = [("dask_scheduler", "--port=0"), *[("dask_worker", "--no-nanny", "--nthreads=1")] * workers]
     processes = [
         subprocess.Popen([*dask[:2], f"{dask[2]}.{role}", *flags, *common], cwd=ROOT, stderr=subprocess.DEVNULL)
         for role, *flags in roles
     ]
     try:
         with distributed.Client(scheduler_file=address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-            run = start(cohort, tmp_path / "out", "--scheduler", client.scheduler.address)
-        wait_until(lambda: stored(tmp_path / "out") >= 20 or run.poll() is not None)
-        processes[-1].kill()
-        assert stored(tmp_path / "out") < 150
-        errors = run.communicate(timeout=240)[1]
-        assert run.returncode == 0, errors
+            client.wait_for_workers(workers, timeout=120)
+            scheduler = client.scheduler.address
+        yield scheduler, processes[1:]
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_numbers_and_goes_on_with_one(cohort, tmp_path):
+    with cluster(tmp_path, workers=2) as (scheduler, workers):
+        run = start(cohort, tmp_path / "out", "--scheduler", scheduler)
+        wait_until(lambda: stored(tmp_path / "out") >= 20 or run.poll() is not None)
+        workers[-1].kill()
+        assert stored(tmp_path / "out") < 150
+        errors = run.communicate(timeout=240)[1]
+        assert run.returncode == 0, errors
+        assert_frame_equal(quick(cohort, scheduler=scheduler).summary(), quick(cohort).summary())
     assert_frame_equal(de.load(tmp_path / "out").summary(), quick(cohort, **SETTINGS).summary())
