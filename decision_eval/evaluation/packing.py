@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from functools import cache
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 import pyarrow
@@ -67,12 +66,17 @@ def cohort_entry(cohort: Cohort) -> Entry:
 
 def cohort_from(info: Mapping[str, Any], arrays: Arrays) -> Cohort:
     given = {name: adapter.validate_python(info[name]) for name, adapter in _cohort_fields().items() if name in info}
-    return Cohort(**given | arrays)
+    given.update(arrays)
+    return Cohort(**given)
 
 
 @cache
 def _cohort_fields() -> dict[str, TypeAdapter]:
-    return {field.name: TypeAdapter(field.type) for field in fields(Cohort) if field.name not in _COHORT_ARRAYS}
+    return {
+        name: TypeAdapter(kind)
+        for name, kind in get_type_hints(Cohort, include_extras=True).items()
+        if name not in _COHORT_ARRAYS
+    }
 
 
 def _bytes_of(array: np.ndarray) -> np.ndarray:

@@ -16,8 +16,9 @@ from ..cohort.spec import CohortSpec
 from ..errors import InputError, unknown
 from ..files.read import read_table
 from ..files.table import Problems
-from ..imputers.registry import METHODS, PAPER_CHALLENGER, checked_parameters
-from ..imputers.suitability import default_benchmark, unsuitable
+from ..imputers import suitability
+from ..imputers.registry import METHODS, PAPER_CHALLENGER, Method, checked_parameters
+from ..imputers.suitability import default_benchmark
 from ..pipeline import formula
 from .case import Case, simulated
 from .expected import read_expected
@@ -69,7 +70,7 @@ def _case(name: str, study: Study, frame: pd.DataFrame | None, estimators: Mappi
         raise InputError(*problems)
 
     asked = study.methods or [name for name, method in METHODS.items() if method.quick]
-    skipped = {n: reason for n in asked if n in METHODS and (reason := unsuitable(METHODS[n], cohort, cohort.targets))}
+    skipped = {n: reason for n in asked if n in METHODS and (reason := unsuitable(METHODS[n], cohort))}
     if not set(asked) - set(skipped):
         problems.append("No method suits this study. " + " ".join(f"{n}: {reason}" for n, reason in skipped.items()))
     defaults = {
@@ -146,7 +147,7 @@ def _setting_problems(study: Study, estimators: Mapping[str, Any]) -> Iterator[s
         yield "Setting 'ridge' applies to the logistic model only. Penalise your classifier by its own settings."
     if study.missing_at != "both" and study.protocol == "apparent":
         yield "Setting 'missing_at' needs new patients, and the apparent protocol has none. Use held-out."
-    if not cohort.outcome and not cohort.outcome.derived_from:
+    if not study.outcome and study.cutoff is None:
         given: dict[str, object] = {"formula": study.formula, "ridge": study.ridge, "model": study.model != "logistic"}
         given |= {"threshold": isinstance(study.threshold, float), "metric": study.metric in metrics.DECISION}
         given |= {"tests": study.tests == "paper", "subgroups": study.subgroups}
@@ -155,11 +156,15 @@ def _setting_problems(study: Study, estimators: Mapping[str, Any]) -> Iterator[s
         yield f"The paper's form of the tests compares {PAPER_CHALLENGER!r} with the others. Add it to the methods."
 
 
+def unsuitable(method: Method, cohort: Cohort) -> str | None:
+    return suitability.unsuitable(method, cohort, cohort.targets)
+
+
 def _default_mechanisms(study: Study, cohort: Cohort) -> list[str]:
     if not study.target and not study.simulate:
         complete = ~np.isnan(cohort.values[:, cohort.targets]).any(axis=1)
         return ["as-is", "pattern"] if not cohort.outcome and complete.any() else ["as-is"]
-    if study.outcome and study.cutoff is None:
+    if cohort.outcome and not cohort.outcome.derived_from:
         return ["mcar", "mar-1:2", "mar-2:1"]
     target, others = cohort.targets[-1], [j for j in range(len(cohort.columns)) if j not in cohort.targets]
     relation = pd.DataFrame(cohort.values[:, others], columns=others).corrwith(pd.Series(cohort.values[:, target]))
@@ -180,7 +185,7 @@ def _cohort_problems(case: Case) -> Iterator[str]:
             yield unknown("mechanism in 'strength':", name, study.mechanisms or ())
     if study.benchmark in METHODS:
         method = METHODS[str(study.benchmark)]
-        if reason := unsuitable(method, cohort, cohort.targets) or (not method.fills and "It imputes no values."):
+        if reason := unsuitable(method, cohort) or (not method.fills and "It imputes no values."):
             yield f"Method {study.benchmark!r} cannot be the benchmark. {reason}"
     if study.protocol == "apparent":
         return

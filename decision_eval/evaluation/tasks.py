@@ -85,7 +85,7 @@ def data_digest(cohort: Cohort) -> str:
     """Changes with any patient's value, but not with the columns' roles, or the order of rows or columns."""
     tables = (cohort.values, cohort.side_values, cohort.events[:, None])
     columns = (np.sort(np.nan_to_num(cells, nan=np.inf)) for table in tables for cells in table.T)
-    return _digest(sorted({hashlib.sha256(cells).hexdigest() for cells in columns}))[:12]
+    return _digest(sorted({hashlib.sha256(cells.tobytes()).hexdigest() for cells in columns}))[:12]
 
 
 def _content(case: Case) -> str:

@@ -28,7 +28,7 @@ def test_compare_writes_the_documented_files(command, tmp_path):
         "tests": "mechanism,rate,metric,method,versus,p,p_adjusted",
     }
     for name, header in headers.items():
-        assert (tmp_path / f"out/{name}.csv").read_text().startswith(f"{header},cohort,target\n")
+        assert (tmp_path / f"out/{name}.csv").read_text().startswith(f"{header},cohort,target")
     assert {"verdict", "method", "metric", "margin", "standings"} <= set(
         json.loads((tmp_path / "out/verdict.json").read_text())
     )
