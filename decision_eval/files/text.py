@@ -14,6 +14,8 @@ from ..numerics.arrays import Floats
 
 TEXT = pd.StringDtype("pyarrow")
 GUARDED = "'([=+@-])"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
+"""As East Asian keyboards type them. Unicode's own folding would also turn 10² into 102."""
 _GROUPING = " \u00a0\u202f\u2009'’"
 
 
@@ -59,6 +61,8 @@ def number_pattern(decimal: str) -> str:
 
 def parse_numbers(text: pd.Series, decimal: str) -> Floats:
     """The number that each text spells with this decimal mark, or NaN."""
+    if text.str.contains("[０-９]").any():
+        text = text.str.translate(_FULL_WIDTH)
     cells = pa.array(text)
     cells = pc.if_else(pc.match_substring_regex(cells, f"^{number_pattern(decimal)}$"), cells, None)
     cells = pc.replace_substring_regex(cells, f"[{',' if decimal == '.' else '.'}{_GROUPING}]", "")

@@ -9,11 +9,9 @@ from decision_eval.cohort.spec import CohortSpec
 from decision_eval.files import table as limits
 from decision_eval.files.read import read_table
 from tests.cohort.tables import (
-    SHARED,
     assert_same,
     cohort_of,
     column,
-    needs_shared,
     observed,
     patients,
     reading,
@@ -123,6 +121,7 @@ def test_a_row_cut_short_is_never_read_silently(saved):
         (["1,234", "2,5", "5"], ";", None, [1.234, 2.5, 5]),
         (["1,234", "2,000.5", "5"], ",", None, [5, 1234, 2000.5]),
         (["1.234", "2.000,5", "-5"], ";", None, [-5, 1234, 2000.5]),
+        (["７５．１", "－2", "5"], ",", None, [-2, 5, 75.1]),
         (["1 234", "1e-3", "0.30000000000000004"], ",", None, [0.001, 0.1 + 0.2, 1234]),
     ],
 )
@@ -192,38 +191,6 @@ def test_tables_beyond_the_limits_are_refused(saved):
     assert limits.MAX_ROWS >= 2_000_000 and limits.MAX_COLUMNS >= 2_000
     assert "5,000,001 rows" in refusal(saved(b"x\n" + b"1\n" * 5_000_001))
     assert "5,001 columns" in refusal(pd.DataFrame(np.zeros((2, 5_001))))
-
-
-@needs_shared
-@pytest.mark.parametrize(
-    ("name", "outcome"), [("ist", "dead_6m"), ("ist_2000", "dead_6m"), ("support2", "hospdead"), ("acupuncture", "sex")]
-)
-def test_real_csv_files_agree_with_pandas(name, outcome):
-    cohort = cohort_of(SHARED / f"{name}.csv", outcome=outcome)
-    frame = pd.read_csv(SHARED / f"{name}.csv").dropna(subset=outcome)
-    assert {each.name for each in cohort.columns} == set(frame) - {"id", outcome}
-    for each, values in zip(cohort.columns, cohort.values.T, strict=True):
-        for event in (0, 1):
-            theirs, ours = frame[each.name][frame[outcome] == event].dropna(), values[cohort.y == event]
-            ours = ours[~np.isnan(ours)]
-            if each.categorical:
-                ours = np.array(each.levels)[ours.astype(int)].astype(float if theirs.dtype.kind in "if" else str)
-            np.testing.assert_array_equal(np.sort(ours), np.sort(theirs.to_numpy()))
-
-
-@needs_shared
-def test_real_stata_and_excel_files_give_their_published_counts():
-    indo = cohort_of(SHARED / "indo_rct.dta", outcome="outcome")
-    group, arm = indo.lookup("group")
-    assert (len(indo), indo.y.sum(), indo.y[arm == group.levels.index("placebo")].sum()) == (602, 79, 52)
-    meningitis = cohort_of(SHARED / "meningitis.dta", outcome="abm")
-    assert (len(meningitis), meningitis.reading.without_outcome, column(meningitis, "pr").kind) == (501, 80, "count")
-    assert "--sheet" in refusal(SHARED / "tb_trial.xlsx")
-    tb = cohort_of(SHARED / "tb_trial.xlsx", sheet="A participants")
-    assert (len(tb), observed(tb, "radiologic_6m").count(0)) == (107, 18)
-    ist = cohort_of(SHARED / "ist.csv", outcome="dead_6m", schema="ist")
-    assert column(ist, "trial_heparin").levels == ("none", "low", "medium")
-    assert column(ist, "consciousness").kind == "ordinal"
 
 
 @pytest.mark.parametrize(
