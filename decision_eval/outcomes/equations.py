@@ -23,6 +23,8 @@ class Equation(ABC):
 
     javascript: ClassVar[str]
     """`risk` for one patient, as a function of the equation's JSON and an array that starts with 1."""
+    in_words: ClassVar[str]
+    """How a reader gets a risk from `rows`."""
 
     @abstractmethod
     def risk(self, x: Floats) -> Floats: ...
@@ -43,6 +45,7 @@ class Equation(ABC):
 class LogitEquation(Equation):
     link: Literal["logit"] = "logit"
 
+    in_words = "Risk = 1 / (1 + exp(-(intercept + S))), where S is the sum of each term times its coefficient."
     javascript = "(e, x) => 1 / (1 + Math.exp(-e.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], e.intercept)))"
 
     def risk(self, x: Floats) -> Floats:
@@ -62,6 +65,10 @@ class CoxEquation(Equation):
     horizon: float
     link: Literal["cox"] = "cox"
 
+    in_words = (
+        "Risk by the horizon = 1 - baseline_survival ^ exp(S), where S is the sum of each term times its coefficient. "
+        "Where log_baseline_hazard is given, use the more exact 1 - exp(-exp(log_baseline_hazard + S))."
+    )
     javascript = (
         "(e, x) => -Math.expm1(-Math.exp(e.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], e.intercept)))"
     )
@@ -89,6 +96,11 @@ class CompetingEquation(Equation):
     incidence: Incidence
     link: Literal["cause-specific"] = "cause-specific"
 
+    in_words = (
+        "There is a Cox model for the event and one for the competing event. The risk is the event's cumulative "
+        "incidence, which also depends on when each hazard falls, so it cannot be worked out from this table: use the "
+        "exported model or its calculator. 1 - baseline_survival ^ exp(S) would overstate it."
+    )
     javascript = f"""(e, x) => {{
   const hazard = (m) => Math.exp(Math.min(m.coefficients.reduce((sum, b, j) => sum + b * x[j + 1], m.intercept), 300));
   return ({Incidence.javascript})(e.incidence, hazard(e), hazard(e.competing));
