@@ -26,7 +26,8 @@ def reading(disclosure: Disclosure) -> pd.DataFrame:
         used = list(parts.get(read.name, {}).values())
         gaps = sum(disclosure.count(np.isnan(values)) for _, values in used) if used else read.gaps
         read_as = _read_as(disclosure, *used[0]) if used else read.read_as
-        rows.append((read.name, read.role, read_as, np.nan if disclosure.few(gaps) else gaps, read.missing_tokens))
+        hidden = np.isnan(gaps) or disclosure.few(gaps)
+        rows.append((read.name, read.role, read_as, *((np.nan, ()) if hidden else (gaps, read.missing_tokens))))
     return pd.DataFrame(rows, columns=["column", "role", "read_as", "gaps", "missing_tokens"])
 
 
@@ -118,9 +119,9 @@ def _variable(
     codes, gap, recorded = codes_of(column, values), max(len(column.levels), 1), ~np.isnan(values)
     pools = disclosure.pools(codes, gap, list(groups.values()))
     gaps_apart, samples = [gap] in pools, [among & recorded for among in groups.values()]
-    levels = [pool for pool in pools if pool != [gap]]
+    levels = [pool for pool in pools if pool != [gap] and np.isin(codes, pool).any()]
     if column.categorical:  # a test of the true counts would give away those that were pooled
-        shown, testable = len(levels) > 1 or len(levels[0]) == 1, len(pools) == gap + 1
+        shown, testable = any(len(pool) == 1 for pool in levels) or len(levels) > 1, len(pools) == gap + 1
     else:  # and one group's mean, with the whole cohort's, would give away the other's
         shown = testable = not any(_mean_tells(disclosure, values, rows) for rows in samples)
     # Several rows of one patient are not independent, and these tests would overstate the evidence.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,8 +27,9 @@ T = TypeVar("T")
 class Disclosure:
     """The rules for one cohort. With `min_cell` 1 they hide nothing."""
 
-    def __init__(self, cohort: Cohort, min_cell: int) -> None:
-        self.cohort, self.min_cell = cohort, min_cell
+    def __init__(self, cohort: Cohort, min_cell: int, developed: "Disclosure | None" = None) -> None:
+        """`developed` is for another cohort whose model is scored on this one, and whose levels its terms name."""
+        self.cohort, self.min_cell, self._developed = cohort, min_cell, developed
         patients = np.arange(len(cohort)) if cohort.patients is None else cohort.patients
         self.weights: Floats = 1 / np.bincount(patients)[patients]
         """A patient's rows add up to 1, so that sums of these never exceed the number of patients behind them."""
@@ -120,20 +122,25 @@ class Disclosure:
     @cached_property
     def rare_levels(self) -> dict[Column, frozenset[str]]:
         """For each column that has any."""
-        cohort, rare = self.cohort, {}
+        cohort, rare = self.cohort, dict(self._developed.rare_levels if self._developed else {})
+        inherited = {column.name: names for column, names in rare.items()}
         for columns, table in ((cohort.columns, cohort.values), (cohort.side_columns, cohort.side_values)):
             for j, column in enumerate(columns):
-                if column.categorical and self.min_cell > 1:
+                if column.categorical:
                     patients = np.bincount(codes_of(column, table[:, j]), self.weights, len(column.levels) + 1)
-                    rare[column] = frozenset(np.array(column.levels)[patients[:-1] < self.min_cell - 1e-9].tolist())
+                    own = frozenset(compress(column.levels, self.few(patients)))
+                    rare[column] = own | inherited.get(column.name, frozenset())
         return {column: names for column, names in rare.items() if names}
 
     def text(self, text: str, foreign: bool = False) -> str:
-        """Without rare levels' names. A `foreign` text, such as a library's error, may have them in any form.
+        """Without rare levels' names. A `foreign` text, such as a library's error, may have them in any form,
+        and loses the numbers that are few patients' values too.
 
         In our own sentences a level such as "other" is replaced only where it stands for a level: replacing the
         ordinary word would spoil the sentence, and give the name away.
         """
+        if foreign and self.min_cell > 1:
+            text = re.sub(r"(?<![\w.])\d+(?:\.\d+)?", self._unless_few_have_it, text)
         for column, rare in self.rare_levels.items():
             if column.name in text or repr(column.name)[1:-1] in text:
                 text = _terms_without(text, column, rare)
@@ -147,7 +154,7 @@ class Disclosure:
 
     def table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With every text through `text`."""
-        for name in frame.columns if self.rare_levels else ():
+        for name in frame.columns if self.rare_levels or "cause" in frame else ():
             if name not in _OUR_OWN_WORDS and not is_numeric_dtype(frame[name]):
                 texts = {cell for cell in frame[name].tolist() if isinstance(cell, str)}
                 if changed := {old: new for old in texts if (new := self.text(old, name == "cause")) != old}:
@@ -162,6 +169,11 @@ class Disclosure:
         elif type(inner) in (tuple, list):
             inner = type(inner)(map(self.record, inner))
         return self.text(inner) if isinstance(inner, str) else inner  # type: ignore[return-value]
+
+    def _unless_few_have_it(self, number: re.Match[str]) -> str:
+        measured = self.cohort.values[:, [not column.categorical for column in self.cohort.columns]]
+        holders = np.isclose(np.abs(measured), float(number[0]), rtol=1e-6, atol=0)
+        return "(a value)" if self.few(self.weights @ holders).any() else number[0]
 
     @cached_property
     def _secret_names(self) -> list[str]:

@@ -39,7 +39,7 @@ def _dropout(disclosure: Disclosure, values: Floats, target: int) -> Iterator[di
     used, left_out, rows = _baseline(cohort, values, target)
     if not used:
         return
-    design = Design(cohort.columns, [(Factor(cohort.columns[j].name),) for j in used], values[rows])
+    design = Design.learn(cohort.columns, [(Factor(cohort.columns[j].name),) for j in used], values[rows])
     x, y = design.matrix(Completed(values[rows])), gone[rows].astype(float)
     varies = np.flatnonzero((np.ptp(x, axis=0) > 0) | (np.arange(x.shape[1]) == 0))
     x, names = x[:, varies], [design.names[i] for i in varies]
@@ -60,7 +60,7 @@ def _dropout(disclosure: Disclosure, values: Floats, target: int) -> Iterator[di
     estimates, variances = model.estimates()
     hidden = _with_small_cells(disclosure, values[rows], y, used)[varies]
     estimates, errors = np.where(hidden, np.nan, estimates), np.sqrt(variances)
-    for term, b, se, scale in list(zip(names, estimates, errors, design.scale[varies], strict=True))[1:]:
+    for term, b, se, scale in list(zip(names, estimates, errors, np.array(design.scale)[varies], strict=True))[1:]:
         ratio, low, high = np.exp(np.clip((b + ndtri([0.5, 0.025, 0.975]) * se) / scale, -700, 700))
         yield shared | {"term": term, "odds_ratio": ratio, "low": low, "high": high, "p": 2 * ndtr(-abs(b) / se)}
 

@@ -27,13 +27,20 @@ from .verdict import Verdict
 class Findings:
     """Every table is a DataFrame. Those of methods and masks end in the columns `cohort` and `target`."""
 
-    def __init__(self, study: Study, cohorts: list[Stored], provenance: dict[str, Any]) -> None:
-        self.study, self.cohorts = study, cohorts
+    def __init__(
+        self, study: Study, cohorts: list[Stored], provenance: dict[str, Any], development: Stored | None = None
+    ) -> None:
+        self.study, self.cohorts, self.development = study, cohorts, development
         self.provenance = provenance
         """The date of the run, and the versions of Python and the libraries."""
         self.made: dict[tuple[str, Stored], pd.DataFrame] = {}
         """The report's tables so far, by name and cohort."""
         self._scoring: Iterator[Scores] | None = None
+
+    @property
+    def developed(self) -> Stored:
+        """The cohort that the final pipeline is fitted on. In a validation, it is not the one that is scored."""
+        return self.development or self.cohorts[0]
 
     def disclosure(self, stored: Stored) -> Disclosure:
         """What may be said of this cohort."""
@@ -169,12 +176,15 @@ class Findings:
 
     @cached_property
     def _disclosures(self) -> dict[Stored, Disclosure]:
-        return {
-            stored: Disclosure(
-                stored.cohort, 1 if stored.study.synthetic or stored.study.simulate else stored.study.min_cell
-            )
-            for stored in self.cohorts
-        }
+        def of(stored: Stored, developed: Disclosure | None = None) -> Disclosure:
+            exempt = stored.study.synthetic or stored.study.simulate
+            return Disclosure(stored.cohort, 1 if exempt else stored.study.min_cell, developed)
+
+        first = {self.development: of(self.development)} if self.development else {}
+        return first | {stored: of(stored, *first.values()) for stored in self.cohorts}
+
+    def _scored_disclosures(self) -> list[tuple[Stored, Disclosure]]:
+        return [(stored, self._disclosures[stored]) for stored in self.cohorts]
 
     @cached_property
     def _run_tables(self) -> dict[str, pd.DataFrame]:
@@ -192,14 +202,14 @@ class Findings:
         return tables.table(blocks, ["subgroup", "level", "patients", *tables.SUMMARY])
 
     def _of_cohorts(self, table: Callable[[Disclosure], pd.DataFrame]) -> pd.DataFrame:
-        parts = [own.table(table(own)).assign(cohort=stored.label) for stored, own in self._disclosures.items()]
+        parts = [own.table(table(own)).assign(cohort=stored.label) for stored, own in self._scored_disclosures()]
         return pd.concat(parts, ignore_index=True)
 
     def _controlled(
         self, table: pd.DataFrame, rule: Callable[[Disclosure, pd.DataFrame], pd.DataFrame]
     ) -> pd.DataFrame:
         """A new table, in which each cohort's rows have been through `rule`."""
-        parts = [rule(own, self.of_cohort(table, stored)) for stored, own in self._disclosures.items()]
+        parts = [rule(own, self.of_cohort(table, stored)) for stored, own in self._scored_disclosures()]
         return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
     @staticmethod

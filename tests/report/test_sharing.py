@@ -41,7 +41,7 @@ def test_the_search_finds_what_is_there():
 
 class Telling(SimpleImputer):
     def fit(self, X, y=None):
-        raise ValueError("no donor for positive in row 3")
+        raise ValueError("no donor for positive at 107.0, of 2 tried")
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_one_patients_level_and_age_are_not_shown(few):
         "virus: negative",
         "virus: untested or rarer levels",
     ]
-    assert "no donor for (rare level)" in few.text
+    assert "no donor for (rare level) at (a value), of 2 tried" in few.text
 
 
 def test_few_exclusions_and_gaps_can_be_neither_read_nor_subtracted(few):
