@@ -30,11 +30,10 @@ class DocstringsAsInHelp(griffe.Extension):
 
 @event_priority(100)  # before mkdocstrings reads its options
 def on_config(config: MkDocsConfig) -> None:
-    """The reference shows the functions first, and of a class only the members that the manual names."""
+    """Of a class, the reference shows only the members that the manual names."""
     manual = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     named = {*decision_eval.__all__, *re.findall(r"[`.]([a-z]\w*)[`(]", manual)}
     options = config.plugins["mkdocstrings"].config.handlers["python"]["options"]
-    options["members"] = sorted(decision_eval.__all__, key=lambda name: (name[0].isupper(), name.endswith("Error")))
     options["filters"] = [f"^({'|'.join(sorted(named))})$"]
 
 
@@ -57,6 +56,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
+    """Points links at their place in the site, and spells the package out as its public names, functions first."""
+    names = sorted(decision_eval.__all__, key=lambda name: (name[0].isupper(), name.endswith("Error")))
+    markdown = markdown.replace("::: decision_eval\n", "".join(f"::: decision_eval.{name}\n\n" for name in names))
     uri = page.file.src_uri
     source = "README.md" if uri == "index.md" else uri.removeprefix(OUTSIDE) if OUTSIDE in uri else f"docs/{uri}"
     folder = posixpath.dirname(uri) or "."
