@@ -153,6 +153,7 @@ _ROWS = [
     _constant("mode", "The most common level, or the median of a number", plain="the median or commonest value"),
     _constant("mean", "The mean", "simple:mean", needs=("number",)),
     _constant("median", "The median", "simple:median", needs=("number",), by_rank=True),
+    _constant("assume", "A value that you state, such as absent", "simple:Assumed", plain="an assumed value"),
     Method(
         "locf",
         "The patient's last value, carried forward",
@@ -291,14 +292,18 @@ BACKGROUND = "lr"
 """Fills real gaps outside the targets, alike for every method."""
 FOR_REFERENCE = "expected"
 """Fills the real gaps of the reference, from which nothing is deleted."""
-SOUND_DEFAULT = "expected"
-"""The verdict starts from it, and leaves it only for a rival that is clearly better."""
+SOUND_DEFAULTS = ("expected", "mice", "mice-no-outcome", "lr")
+"""The verdict starts from the first of these that it ranks, and leaves it only for a rival that is clearly better."""
 USUAL_PRACTICE = "mode"
 """What is done where nobody compares methods."""
 BENCHMARKS = ("locf", USUAL_PRACTICE)
 """The first that suits a study is its default benchmark."""
 FOR_ANALYSIS = "mice"
 """Makes the draws that a cohort's own regressions are run on."""
+FOR_SCAN = ("drop", "mode", "expected", "rf", "nn")
+"""The default methods of `scan`."""
+ASSUMING = "assume"
+"""Takes the study's assumed values as its setting `values`."""
 PAPER_CHALLENGER = "stack"
 """The ICH paper tests it against each of the others."""
 

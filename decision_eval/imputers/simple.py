@@ -1,7 +1,7 @@
 """Rules that need no model: a typical value, or the last one seen."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,22 @@ class Simple(MethodFit):
         previous = {j: k for j in may_lack if self.carry and (k := previous_visit(columns, j)) is not None}
         typical = {j: self.statistic(columns[j], self.table.observed(j)) for j in may_lack if j not in previous}
         return SimpleImputer(self.table.valid, typical, previous, self.whole)
+
+
+class Assumed(Simple):
+    """A stated value is used as it is, however far from the observed ones. Other columns get the typical value."""
+
+    def __init__(self, table: TrainingTable, *, values: tuple[tuple[str, float], ...] = ()) -> None:
+        """`values` pairs a column's name with a number, or with a level's position."""
+        super().__init__(table, _mode)
+        stated = dict(values)
+        self.stated = {j: stated[column.name] for j, column in enumerate(table.columns) if column.name in stated}
+
+    def for_new_patients(self, may_lack: Collection[int]) -> SimpleImputer:
+        imputer, stated = super().for_new_patients(may_lack), {j: self.stated[j] for j in may_lack if j in self.stated}
+        low, high = imputer.valid.low.copy(), imputer.valid.high.copy()
+        low[list(stated)] = high[list(stated)] = list(stated.values())
+        return replace(imputer, valid=replace(imputer.valid, low=low, high=high), typical={**imputer.typical, **stated})
 
 
 def previous_visit(columns: tuple[Column, ...], j: int) -> int | None:
