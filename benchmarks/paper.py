@@ -69,10 +69,10 @@ def baseline(masks: list[Ints]) -> tuple[pd.DataFrame, float]:
     return pd.concat(tables), megabytes(resource.getrusage(resource.RUSAGE_CHILDREN))
 
 
-def why_not_r() -> str:
+def why_not_r(packages: tuple[str, ...] = R_PACKAGES) -> str:
     if not shutil.which("Rscript"):
         return "Rscript is not installed"
-    code = f"cat(setdiff(c{R_PACKAGES}, rownames(installed.packages())))"
+    code = f"cat(setdiff(c({str(list(packages))[1:-1]}), rownames(installed.packages())))"
     absent = subprocess.run(["Rscript", "-e", code], capture_output=True, text=True, check=True).stdout.strip()
     return absent and f"R lacks {absent}"
 
