@@ -58,15 +58,21 @@ def by_outcome(disclosure: Disclosure) -> pd.DataFrame:
 
 def by_gaps(disclosure: Disclosure) -> pd.DataFrame:
     """The outcome and each variable, in complete and in incomplete patients. Counts are rounded."""
-    cohort, incomplete = disclosure.cohort, disclosure.incomplete
+    incomplete = disclosure.incomplete
     if not disclosure.count(incomplete) > 0:
         return pd.DataFrame(columns=DESCRIBED)
-    first = []
-    if cohort.outcome and not cohort.outcome.derived_from:
-        first = [
-            (Column(cohort.outcome.name, "binary", tuple(map(str.lower, cohort.outcome.group_names))), cohort.events)
-        ]
-    return _described(disclosure, {"Complete": ~incomplete, "Incomplete": incomplete}, False, *first)
+    return _described(disclosure, {"Complete": ~incomplete, "Incomplete": incomplete}, False, *_outcome(disclosure))
+
+
+def overall(disclosure: Disclosure, label: str) -> pd.DataFrame:
+    """The outcome and each variable in everyone, as one group with this label."""
+    return _described(disclosure, {label: np.ones(len(disclosure.cohort), dtype=bool)}, True, *_outcome(disclosure))
+
+
+def _outcome(disclosure: Disclosure) -> Iterator[tuple[Column, Floats]]:
+    """As a variable, unless a column of the cohort already stands for it."""
+    if (outcome := disclosure.cohort.outcome) and not outcome.derived_from:
+        yield Column(outcome.name, "binary", tuple(map(str.lower, outcome.group_names))), disclosure.cohort.events
 
 
 def real_gaps(disclosure: Disclosure) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ..evaluation.records import Scenario
 from ..evaluation.study import Study
@@ -122,5 +123,5 @@ def facts(findings: Findings, stored: Stored) -> Facts:
 
 
 def _target(stored: Stored, j: int) -> Target:
-    categorical, sd = stored.cohort.columns[j].categorical, np.nanstd(stored.cohort.values[:, j])
+    categorical, sd = stored.cohort.columns[j].categorical, pd.Series(stored.cohort.values[:, j]).std()
     return Target(categorical, error_metric(categorical), max(2 - math.floor(math.log10(sd / 5)), 0) if sd > 0 else 3)

@@ -41,10 +41,10 @@ def draw_all(results: Shareable, with_png: bool, spread: Spread) -> Iterator[Dra
         prefix + name: build for view, prefix in prefixes(views).items() for name, build in figures_of(view).items()
     }
     builders["verdict"] = partial(plot_verdict.forest, views[0])
-    return spread(_draw, [(name, build, with_png) for name, build in builders.items()])
+    return spread(draw, [(name, build, with_png) for name, build in builders.items()])
 
 
-def _draw(name: str, build: Builder, with_png: bool) -> Drawing | None:
+def draw(name: str, build: Builder, with_png: bool) -> Drawing | None:
     with canvas.styled():
         if (figure := build()) is None:
             return None

@@ -29,7 +29,7 @@ CSV_FILES = (
     Csv("coefficients"),
     Csv("subgroups"),
 )
-OUTPUTS = ("report.html", "verdict.json", *(f"{csv.name}.csv" for csv in CSV_FILES))
+OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for csv in CSV_FILES))
 
 
 def write_outputs(results: Findings, folder: Path, spread: Spread = starmap) -> None:

@@ -30,12 +30,12 @@ def write_report(findings: Findings, path: Path, figures: Path | None = None, sp
     """With `figures`, also write each figure there as SVG and PNG."""
     results = shareable(findings)
     pending = draw_all(results, figures is not None, spread)
-    for name in _templates().list_templates():  # compiled while the workers draw
-        _templates().get_template(name)
+    for name in templates().list_templates():  # compiled while the workers draw
+        templates().get_template(name)
     drawn, views = list(filter(None, pending)), [View(results, cohort) for cohort in results.cohorts]
     context = {"results": results, "verdict": results.verdict, "views": views, "prefixes": prefixes(views)}
     drawings = {drawing.name: b64encode(drawing.svg).decode() for drawing in drawn}
-    page = _templates().get_template("page.html").render(context, drawings=drawings)
+    page = templates().get_template("page.html").render(context, drawings=drawings)
     if figures:
         write_drawings(figures, drawn)
     with replacing(path) as scratch:
@@ -66,7 +66,7 @@ def _stress(text: str, name: str | None) -> Markup:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     environment.globals.update(
         metrics=metrics,

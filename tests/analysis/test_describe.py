@@ -92,3 +92,10 @@ def test_dropout_survives_separation(cohort):
     rare = dropout.dropout(Disclosure(cohort, 1)).iloc[-1]
     assert rare["penalised"]
     assert 1 < rare["low"] < rare["high"] < 1e4
+
+
+def test_everyone_is_described_with_the_outcome_even_if_a_column_is_absent(cohort):
+    cohort.values[:, [1, 3]] = np.nan
+    rows = describe.overall(Disclosure(cohort, 5), "Leeds").set_index(["variable", "level"])
+    assert rows.loc[("dead", "event"), ["group", "count"]].tolist() == ["Leeds", cohort.y.sum()]
+    assert rows.loc[[("site", ""), ("score", "")], "n"].tolist() == [0, 0]

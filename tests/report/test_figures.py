@@ -80,7 +80,7 @@ def test_figure_files_replace_ours_and_spare_the_users(study, patients, tmp_path
 
 def test_workers_write_the_same_files_without_the_patients_data(study, patients, tmp_path):
     def copied(function, jobs):
-        sent.extend(pickle.dumps(job) for job in jobs if function.__name__ == "_draw")
+        sent.extend(pickle.dumps(job) for job in jobs if function.__name__ == "draw")
         return (pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(job))))) for job in jobs)
 
     sent, here, apart = [], tmp_path / "here", tmp_path / "apart"
