@@ -6,11 +6,11 @@ Each formula takes a weight per patient, so that censoring (censored.py) needs f
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.linalg.lapack import dposv
 
 from ..numerics.arrays import Bools, Floats, Ints
 from ..numerics.estimate import Estimate, mean_of, undefined
-from ..numerics.regression import fit_logistic, with_intercept
+from ..numerics.regression import Fit, fit_logistic, with_intercept
 
 
 class Recalibration(NamedTuple):
@@ -20,7 +20,7 @@ class Recalibration(NamedTuple):
     slope: float
 
     def risk(self, risk: Floats) -> Floats:
-        return expit(self.intercept + self.slope * logit(inside(risk)))
+        return _expit(self.intercept + self.slope * _logits(risk))
 
 
 class Observed:
@@ -45,14 +45,18 @@ class Observed:
         if not self._has_both:
             return undefined(risk)
         n, cases, controls = len(self.event), self._cases.sum(), self._controls.sum()
-        placement = np.empty(risk.shape)
+        placement, groups = np.empty(risk.shape), np.array([self._cases, self._controls])
         for row, out in zip(risk, placement, strict=True):
             order = np.argsort(row)
             ranked = row[order]
-            edges = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1], [True]]))
-            before = (np.concatenate([[0], np.cumsum(group[order])])[edges] for group in (self._cases, self._controls))
-            cases_below, controls_below = (np.repeat(b[:-1] + b[1:], np.diff(edges)) / 2 for b in before)
-            out[order] = np.where(self.event[order], controls_below / controls, 1 - cases_below / cases)
+            below = np.zeros((2, n + 1))
+            np.cumsum(groups.take(order, axis=1), axis=1, out=below[:, 1:])
+            if (rises := ranked[1:] != ranked[:-1]).all():
+                below = below[:, :-1]
+            else:
+                edges = np.flatnonzero(np.concatenate([[True], rises, [True]]))
+                below = np.repeat(below.take(edges[:-1], axis=1) + below.take(edges[1:], axis=1), np.diff(edges), 1) / 2
+            out[order] = np.where(self.event[order], below[1] / controls, 1 - below[0] / cases)
         value = (placement * self._cases).sum(axis=1) / cases
         influence = (placement - value[:, None]) * np.where(self.event, n / cases, n / controls)
         return Estimate(value, self._weighted(influence))
@@ -72,7 +76,7 @@ class Observed:
     def calibration_intercept(self, risk: Floats) -> Estimate:
         """Calibration in the large: the intercept when the risk's logit is an offset."""
         result = undefined(risk)
-        for row, logits in enumerate(logit(inside(risk)) if self._has_both else ()):
+        for row, logits in enumerate(_logits(risk) if self._has_both else ()):
             shift, p = logistic_shift(logits, self.event_rate, self.weights)
             result.value[row], result.influence[row] = shift, (self.event - p) / np.mean(self.weights * p * (1 - p))
         return Estimate(result.value, self._weighted(result.influence))
@@ -81,7 +85,7 @@ class Observed:
         """For one row of risks, the best line for these patients. Without `slope`, only its intercept is fitted."""
         if not slope:
             return Recalibration(float(self.calibration_intercept(risk[None]).value[0]), 1.0)
-        return self._line(logit(inside(risk)))[0]
+        return self._line(_logits(risk))[0]
 
     def youden(self, risk: Floats) -> float:
         """For one row of risks, the threshold with the largest sensitivity + specificity.
@@ -137,7 +141,7 @@ class Observed:
     def _logistic_slope(self, risk: Floats) -> Estimate:
         """The slope of a logistic regression of the outcome on the risk's logit."""
         result = undefined(risk)
-        for row, logits in enumerate(logit(inside(risk))):
+        for row, logits in enumerate(_logits(risk)):
             line, result.influence[row] = self._line(logits)
             result.value[row] = line.slope
         return Estimate(result.value, self._weighted(result.influence))
@@ -145,14 +149,38 @@ class Observed:
     def _line(self, logits: Floats) -> tuple[Recalibration, Floats | float]:
         """With its slope's influence values."""
         if self._has_both and np.ptp(logits) > 0:
-            design, y = with_intercept(logits[:, None]), self.event.astype(float)
-            fit = fit_logistic(design, y, weights=self.weights, start=np.array([0.0, 1.0]), tolerance=1e-4)
-            if not fit.converged:
-                fit = fit_logistic(design, y, weights=self.weights)
+            design = with_intercept(logits[:, None])
+            fit = self._near_the_diagonal(design) or fit_logistic(design, self.event * 1.0, weights=self.weights)
             if fit.converged:
-                leverage = design @ np.linalg.inv(fit.information)[1] * len(y)
-                return Recalibration(*fit.coef.tolist()), leverage * (y - expit(design @ fit.coef))
+                (a, b), (_, c) = fit.information
+                leverage = (a * logits - b) * (len(logits) / (a * c - b * b))
+                return Recalibration(*fit.coef.tolist()), leverage * (self.event - _expit(design @ fit.coef))
         return Recalibration(np.nan, np.nan), np.nan
+
+    def _near_the_diagonal(self, design: Floats) -> Fit | None:
+        """Plain Newton steps from perfect calibration, at a fraction of a guarded fit's cost. None if they are long."""
+        coef, observed = np.array([0.0, 1.0]), self._cases @ design
+        for _ in range(8):
+            p = _expit(design @ coef)
+            expected = self.weights * p
+            information = (design.T * (expected * (1 - p))) @ design
+            _, step, singular = dposv(information, observed - expected @ design)
+            coef, length = coef + step, np.abs(step).max()
+            if singular or not length < 1:
+                break
+            if length < 1e-4:
+                return Fit(coef, information, step, True)
+        return None
+
+
+def _logits(risk: Floats) -> Floats:
+    risk = inside(risk)
+    return np.log(risk / (1 - risk))
+
+
+def _expit(logits: Floats) -> Floats:
+    """Several times as quick as SciPy's, which is not vectorised."""
+    return 1 / (1 + np.exp(np.minimum(-logits, 300.0)))
 
 
 def _passed(risk: Floats, thresholds: Floats) -> Ints:
