@@ -15,6 +15,12 @@ from .incidence import Incidence
 from .partial_likelihood import RiskSets, cumulative
 from .regression import Regression
 
+COARSE = 20
+"""With fewer distinct event times, the Aalen-Johansen product takes tied events one at a time, as Efron's hazard does.
+
+Taken together, as R takes them, they would turn a risk of 70% into 74% where follow-up is in five whole years.
+"""
+
 
 class Cox(Regression):
     """Of one cause, equal to R's coxph. `coef[0]` is the log of the baseline cumulative hazard at the horizon."""
@@ -84,10 +90,12 @@ class CauseSpecific(Model):
         own = [f"For the competing event: {note}" for note in competing.notes if note not in event.notes]
         self.notes = [*event.notes, *own]
         (times, steps), (other_times, other_steps) = event.hazard_steps(x, y), competing.hazard_steps(x, y)
-        distinct, place = np.unique(np.append(times, other_times), return_inverse=True)
+        distinct, place, tied = np.unique(np.append(times, other_times), return_inverse=True, return_counts=True)
         self._steps = np.zeros((2, len(distinct)))
         np.add.at(self._steps[0], place[: len(times)], steps)
         np.add.at(self._steps[1], place[len(times) :], other_steps)
+        if len(distinct) < COARSE:
+            self._steps = np.repeat(self._steps / tied, tied, axis=1)
 
     @cached_property
     def incidence(self) -> Incidence:

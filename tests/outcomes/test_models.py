@@ -35,6 +35,12 @@ def test_a_large_cohort_recovers_the_true_risks(kind):
     assert np.abs(outcome.fit(x, y, NAMES).risk(encoded(new)[1]) - true_risk(new, kind)).mean() < 0.005
 
 
+def test_follow_up_in_whole_years_does_not_inflate_the_cumulative_incidence():
+    frame = followed(40_000, 0, "competing", loss=0)
+    outcome, x, y = encoded(frame.assign(years=np.ceil(frame["years"])), "competing")
+    assert outcome.fit(x, y, NAMES).risk(x).mean() == approx(outcome.events(y).mean(), abs=0.005)
+
+
 @every_kind
 def test_an_equation_in_raw_units_gives_the_models_risks_after_json_even_for_a_calendar_year(kind):
     outcome, x, y = training(kind)
