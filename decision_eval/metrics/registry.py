@@ -66,6 +66,8 @@ _ROWS = [
            "risks", lambda d: d.observed.calibration_slope_at_horizon(d.risk), refit_variance=False),
     Metric("calibration_intercept", "Calibration intercept", "0 is ideal. Above 0, the risks are too low.",
            "risks", lambda d: d.observed.calibration_intercept(d.risk), refit_variance=False),
+    Metric("observed_over_expected", "Observed / expected", "1 is ideal. Above 1, the risks are too low.",
+           "risks", decision.observed_over_expected, limits=(0.0, inf), refit_variance=False),
     Metric("net_benefit", "Net benefit", "Events found per patient, less a price for each false alarm.",
            "decisions", lambda d: d.observed.net_benefit(d.treated, d.odds), "higher", lambda best, rate: 0.002,
            digits=4),

@@ -20,6 +20,7 @@ def test_the_ich_papers_confusion_matrix_gives_its_table_3():
     found = {name: estimate.value[0] for name, estimate in scored(risk, y, y == 1, 0.2).items()}
     assert (round(found["sensitivity"], 3), round(found["kappa"], 3)) == (0.874, 0.558)
     assert found["net_benefit"] == approx((228 - 206 / 4) / 1468)
+    assert found["observed_over_expected"] == approx(261 / (0.9 * 434 + 0.1 * 1034))
     assert (found["decisions_changed"], found["events_missed"]) == approx((239 / 1.468, 33 / 1.468))
 
 
