@@ -6,7 +6,8 @@ from graphlib import TopologicalSorter
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .numerics.arrays import Bools, Floats
 
 Kind = Literal["binary", "nominal", "ordinal", "count", "continuous"]
 OPERATORS: dict[str, np.ufunc] = {
@@ -42,9 +43,9 @@ class Derivation:
     def parts(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(step.name for step in self.steps if isinstance(step, Part)))
 
-    def compute(self, values: NDArray[np.float64], names: Sequence[str]) -> NDArray[np.float64]:
+    def compute(self, values: Floats, names: Sequence[str]) -> Floats:
         """From a table whose last axis has these columns. NaN where a part is a gap, or the result is no number."""
-        stack: list[NDArray[np.float64]] = []
+        stack: list[Floats] = []
         for step in self.steps:
             if isinstance(step, Part):
                 part = values[..., names.index(step.name)]
@@ -85,7 +86,7 @@ def derived_places(columns: Sequence[Column]) -> list[int]:
     return [names.index(name) for name in TopologicalSorter(parts).static_order() if name in parts]
 
 
-def compute_derived(values: NDArray[np.float64], columns: Sequence[Column], gaps: NDArray[np.bool_]) -> None:
+def compute_derived(values: Floats, columns: Sequence[Column], gaps: Bools) -> None:
     """In place, computes the derived cells marked in `gaps`. A cell that cannot be computed keeps its value."""
     names = [column.name for column in columns]
     for place in derived_places(columns):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,25 @@ from ..files.coding import Coding
 from ..files.table import listed, rows_text
 from ..files.text import TEXT, folded, parse_numbers, text_of, texts, tidy
 from ..numerics.arrays import Bools, Floats, Ints
+from .findings import flag
 
 _GAPS = r"((?i:n/?a|nan|#n/a|<na>)|\.|NaT|NULL)"  # "null" in small letters is also a genotype
+LIMIT = r"(?:[<>]=?|[≤≥]) ?"
+"""What stands before a number that is only a limit of detection."""
+_BELOW_LIMIT = {"half": 0.5, "sqrt2": 0.5**0.5, "limit": 1.0}
+LIMIT_RULES = (
+    "Say how to read such cells: --detection-limit half (<5 is 2.5), sqrt2 (5/√2) or limit (5). >90 is always 90."
+)
+
+
+class Fault(NamedTuple):
+    """Values that cannot be used as they are."""
+
+    which: Bools
+    """An entry for each distinct value."""
+    reason: str
+    """Goes on from "Column 'age' has '650', "."""
+    remedy: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +53,8 @@ class Cells:
     """Numbers such as "1,234", whose decimal mark nothing settles."""
     tokens: tuple[str, ...] = ()
     """What was read as a gap, besides empty cells."""
+    decimal: str | None = "."
+    decimal_stated: bool = False
 
     @property
     def name(self) -> str:
@@ -96,6 +115,20 @@ class Cells:
             doubtful=self.doubtful[keep],
         )
 
+    def of_rows(self, rows: Bools | Ints) -> "Cells":
+        """These rows alone, without the values that they do not have."""
+        part = replace(self, codes=self.codes[rows], lines=self.lines[rows])
+        return part.keeping(part.counts > 0)
+
+    def with_value(self, rows: Bools, text: str) -> "Cells":
+        """With this value in these rows."""
+        spelled = pd.Series(self.per_row(self.raw.to_numpy(object), None), dtype=object)
+        number = parse_numbers(texts([text]), ".")[0]
+        spelled[rows] = text if np.isnan(number) else number
+        return replace(
+            read_cells(spelled, self.coding, self.lines, self.decimal, self.decimal_stated), tokens=self.tokens
+        )
+
     def found(self, which: Bools) -> str:
         """The start of a message that names the column, these values and their rows."""
         shown = listed(repr(text[:40]) for text in self.text[which])
@@ -106,46 +139,85 @@ class Cells:
 
     def as_missing(self, which: Bools) -> str:
         """The option that declares the first of these values as missing."""
-        return f'--missing "{self.name}={self.text[which].iloc[0][:40]}"' if which.any() else ""
+        return flag("missing", [f"{self.name}={self.text[which].iloc[0][:40]}"]) if which.any() else ""
 
-    def tokens_for(self, which: Bools) -> str:
+    def tokens_for(self, which: Bools) -> list[str]:
         """The first few of these values, as --missing and --real take them."""
         spelled = zip(self.text[which][:20], self.numbers[which][:20], strict=True)
-        return ",".join(f"{self.name}={text_of(n) if ',' in text and np.isfinite(n) else text}" for text, n in spelled)
+        return [f"{self.name}={text_of(n) if ',' in text and np.isfinite(n) else text}" for text, n in spelled]
+
+    def told(self, faults: Sequence[Fault]) -> list[str]:
+        return [f"{self.found(which)}, {reason}. {remedy}" for which, reason, remedy in faults if which.any()]
+
+    @cached_property
+    def limits(self) -> Floats:
+        """For each value, the number in the likes of "<5" and ">90", or NaN."""
+        limits = np.full(len(self.raw), np.nan)
+        if self.spelled is not None:
+            signed = self.spelled.str.match(f"^{LIMIT}").to_numpy(bool)
+            if signed.any():
+                bare = self.spelled[signed].str.replace(f"^{LIMIT}", "", regex=True)
+                numbers, doubtful = _numbers(bare, self.decimal, stated=self.decimal_stated, alone=True)
+                limits[signed] = np.where(doubtful, np.nan, numbers)
+        return limits
+
+    @property
+    def below_limit(self) -> Bools:
+        return ~np.isnan(self.limits) & self.text.str.match("[<≤]").to_numpy(bool)
+
+    def within_limits(self, rule: str | None) -> "Cells":
+        """With the likes of "<5" read as numbers by this rule, if there is one."""
+        if rule is None or np.isnan(self.limits).all():
+            return self
+        read = self.limits * np.where(self.below_limit & (self.limits > 0), _BELOW_LIMIT[rule], 1)
+        return replace(self, numbers=np.where(np.isnan(read), self.numbers, read))
 
     def encoded(self, column: Column) -> Floats:
         """Each row's number, or its level's position."""
+        values, faults = self.read_as(column)
+        if problems := self.told(faults):
+            raise InputError(*problems)
+        return self.per_row(values)
+
+    def read_as(self, column: Column) -> tuple[Floats, list[Fault]]:
+        """Each distinct value's number or level, and which of them the column cannot hold."""
         if column.categorical:
             places = self.places(column.levels)
-            rest = f", which is not among the levels seen in fitting ({listed(map(repr, column.levels), 12)})."
-            if problems := self.refuse(places < 0, f"{rest} Correct it, or leave the cell empty to have it imputed."):
-                raise InputError(*problems)
-            return self.per_row(places.astype(float))
-        low, high, words = self.coding.minimum, self.coding.maximum, ~self.is_number
+            reason = f"which is not among the levels seen in fitting ({listed(map(repr, column.levels), 12)})"
+            remedy = "Correct it, or leave the cell empty to have it imputed."
+            return places.astype(float), [Fault(places < 0, reason, remedy)]
+        low, high, censored = self.coding.minimum, self.coding.maximum, ~self.is_number & ~np.isnan(self.limits)
+        words = ~self.is_number & ~censored
         outside = (self.numbers < (-np.inf if low is None else low)) | (
             self.numbers > (np.inf if high is None else high)
         )
         outside &= self.is_number
-        limits = " to ".join("any" if limit is None else text_of(limit) for limit in (low, high))
-        problems = [
-            *self.refuse(
+        bounds = " to ".join("any" if bound is None else text_of(bound) for bound in (low, high))
+        return self.numbers, [
+            Fault(censored, "which is a limit and not a number", LIMIT_RULES),
+            Fault(
                 words,
-                f", where a number is expected. Write a number alone, or declare a gap with {self.as_missing(words)}.",
+                "where a number is expected",
+                f"Write a number alone, or declare a gap with {self.as_missing(words)}.",
             ),
-            *self.refuse(
+            Fault(
                 self.doubtful,
-                ", where the mark could be a decimal or a thousands separator. "
+                "where the mark could be a decimal or a thousands separator",
                 'State the decimal mark with --decimal "." or --decimal ",", or write the numbers without grouping.',
             ),
-            *self.refuse(
+            Fault(
+                self.is_number & (np.floor(self.numbers) != self.numbers) & np.isnan(self.limits)
+                if self.coding.type == "integer"
+                else np.zeros(len(self.raw), bool),
+                "where the schema expects a whole number",
+                "Correct the values, or the field's type.",
+            ),
+            Fault(
                 outside,
-                f", outside the bounds {limits}. Correct the values or the bounds, "
-                f"or declare a gap with {self.as_missing(outside)}.",
+                f"outside the bounds {bounds}",
+                f"Correct the values or the bounds, or declare a gap with {self.as_missing(outside)}.",
             ),
         ]
-        if problems:
-            raise InputError(*problems)
-        return self.per_row(self.numbers)
 
     def places(self, levels: Sequence[str]) -> Ints:
         """Each value's position among the levels, or -1. An exact spelling comes before one in another case."""
@@ -167,6 +239,8 @@ def read_cells(
     alone: bool = False,
 ) -> Cells:
     """`decimal` is the file's mark, and `stated` says that the user gave it. If `alone`, no cell informs another."""
+    if coding.decimal and not stated:
+        decimal, stated = coding.decimal, True
     try:
         codes, raw = pd.factorize(series)
     except TypeError:  # cells that hold lists or dicts
@@ -185,10 +259,9 @@ def read_cells(
         native = doubtful if stored_as_text else np.array([_is_number(cell) for cell in raw], dtype=bool)
         numbers, doubtful = _numbers(spelled.mask(native, "") if native.any() else spelled, decimal, stated, alone)
         numbers[native] = raw[native].to_numpy().astype(float) if native.any() else ()
-        gaps = spelled.str.fullmatch(_GAPS).to_numpy(bool)
-    cells = Cells(
-        coding, codes, np.arange(1, len(codes) + 1) if lines is None else lines, raw, spelled, numbers, doubtful
-    )
+        gaps = spelled.str.fullmatch(_GAPS).to_numpy(bool) & (not coding.never_missing)
+    lines = np.arange(1, len(codes) + 1) if lines is None else lines
+    cells = Cells(coding, codes, lines, raw, spelled, numbers, doubtful, decimal=decimal, decimal_stated=stated)
     gaps = (gaps & ~cells.among(coding.real)) | cells.among(coding.missing)
     tokens = (
         tuple(sorted(map(text_of, set(numbers[gaps] if spelled is None else spelled[gaps]) - {""})))

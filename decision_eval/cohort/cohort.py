@@ -1,6 +1,7 @@
 """A cohort, encoded once: a row per patient (or per record, where `patients` repeats)."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,13 +19,27 @@ class ColumnReading:
     role: str
     """outcome, target, predictor, baseline, auxiliary, id, time, fold-by, subgroup, driver or left out."""
     read_as: str
-    """The kind with its levels or range, or the reason why the column was left out."""
+    """The kind with its common levels, or the reason why the column was left out."""
     gaps: int = 0
     missing_tokens: tuple[str, ...] = ()
+    detail: str = ""
+    """`read_as` with every level, or with the extremes. For the terminal alone."""
+
+
+@dataclass(frozen=True)
+class StatedValue:
+    """A gap in `column` stands for `value` wherever the column `when` `equals` this. All as a Cohort holds them."""
+
+    column: int
+    value: float
+    when: int
+    equals: float
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Its notes and warnings can be shared: they hold no patient's value or row, no rare level and no small count."""
+
     source: str
     """The file's name without its folder, or "DataFrame"."""
     rows: int
@@ -38,6 +53,35 @@ class Reading:
     id: str | None = None
     """The column of patient IDs, declared or recognised."""
     decimal: str | None = "."
+    visits: tuple[str, ...] = ()
+    """In long data, from first to last."""
+    not_applicable: tuple[StatedValue, ...] = ()
+    details: tuple[str, ...] = ()
+    """The values, rows and counts behind the warnings and notes. For the terminal alone."""
+    shareable: bool = False
+    """False in results of format 1, whose texts were written without that care."""
+
+    def for_sharing(self) -> "Reading":
+        """With what may identify a patient taken out of its texts, unless they were written to be shared."""
+        if self.shareable:
+            return self
+        names = {repr(column.name) for column in self.columns}
+
+        def cleared(text: str) -> str:
+            parts = re.split(r"""((?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))""", text)
+            return "".join((p if p in names else "…") if odd % 2 else without_numbers(p) for odd, p in enumerate(parts))
+
+        return replace(
+            self,
+            columns=tuple(replace(c, read_as=c.read_as.partition(":")[0]) for c in self.columns),
+            notes=tuple(map(cleared, self.notes)),
+            warnings=tuple(map(cleared, self.warnings)),
+            shareable=True,
+        )
+
+
+def without_numbers(text: str) -> str:
+    return re.sub(r"(?<![\w-])\d+(?:[,.] ?\d+)*", "…", text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from .kinds import infer, with_dtype
 
 
 def _table(frame: pd.DataFrame) -> Table:
-    return Table("DataFrame", frame, np.arange(1, len(frame) + 1))
+    return Table.of("DataFrame", frame)
 
 
 def _cells(table: Table, column: Column) -> Cells:
@@ -93,6 +93,9 @@ def fill_series(series: pd.Series, cells: Cells, column: Column, fills: Floats, 
     categorical = isinstance(series.dtype, pd.CategoricalDtype)
     dtype = series.dtype.categories.dtype if categorical else series.dtype
     as_text = isinstance(dtype, pd.StringDtype) or (len(cells.raw) > 0 and cells.raw.inferred_type == "string")
+    decimal = cells.coding.decimal or decimal
+    if cells.coding.type == "integer" and not column.categorical:
+        fills = np.rint(fills) + 0.0
     new: list[Any]
     if column.categorical:
         spellings = _spellings(cells, column, dtype, as_text)

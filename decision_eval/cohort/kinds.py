@@ -13,16 +13,12 @@ from ..errors import InputError
 from ..files.coding import Coding
 from ..files.table import MAX_LEVELS, Problems, listed
 from ..files.text import folded, natural, text_of
-from ..numerics.arrays import Bools, Floats
+from ..numerics.arrays import Bools
 from .cells import Cells
-from .recognise import is_date
+from .checks.recognise import is_date
+from .findings import flag
 
-_CODES = [9, 99, 99.9, 99.99, 999.9, 999.99, 9999.9, 77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998]
-_CODES += [10**digits - 1 for digits in range(3, 10)]
-_CODES += [-code for code in (1, 7, 8, *_CODES)]
-_NO_ANSWER = re.compile(
-    r"missing|unknown|refus|n[o'’]t (know|done|applicable|recorded|measured|asked)|no answer|^n/?a$"
-)
+NO_ANSWER = re.compile(r"missing|unknown|refus|n[o'’]t (know|done|applicable|recorded|measured|asked)|no answer|^n/?a$")
 _MEASURE = r"[(<>≤≥=~ $€£¥]*[-+−]?[0-9][0-9.,]* ?[^0-9]{0,12}"
 
 
@@ -45,7 +41,7 @@ def holds_numbers(cells: Cells) -> bool:
     coding, numbers, words = cells.coding, cells.is_number, ~cells.is_number
     if _declared_levels(coding):
         return False
-    if coding.type in ("number", "integer") or (coding.minimum, coding.maximum) != (None, None):
+    if coding.type in ("number", "integer", "amount") or (coding.minimum, coding.maximum) != (None, None):
         return True
     if not words.any():
         return not (coding.labels and len(cells.raw) <= MAX_LEVELS and all(cells.labels))
@@ -80,7 +76,7 @@ def infer(group: Sequence[Cells], score: bool = False) -> Column:
     limits = {(c.coding.minimum, c.coding.maximum) for c in group}
     known = [(low, high) for low, high in limits if low is not None and high is not None]
     bounds = (min(low for low, _ in known), max(high for _, high in known)) if known else None
-    if len(numbers) == 2 and not score and bounds is None:
+    if len(numbers) == 2 and not score and bounds is None and first.coding.type != "amount":
         return Column(first.name, "binary", levels_of(group))
     whole = (
         len(numbers) > 0 and numbers[0] >= 0 and (numbers == np.rint(numbers)).all() and first.coding.type != "number"
@@ -94,10 +90,8 @@ def _check_numbers(cells: Cells) -> None:
     except InputError as error:
         if cells.is_number.all() or len(cells.raw) > 20 or cells.coding.minimum is not None:
             raise
-        words = cells.tokens_for(~cells.is_number)
-        raise InputError(
-            f'{error.problems[0]} If the column holds categories, use --real "{words}".', *error.problems[1:]
-        ) from None
+        categories = f"If the column holds categories, use {flag('categorical', [cells.name])}."
+        raise InputError(f"{error.problems[0]} {categories}", *error.problems[1:]) from None
 
 
 def levels_of(group: Sequence[Cells]) -> tuple[str, ...]:
@@ -109,7 +103,7 @@ def levels_of(group: Sequence[Cells]) -> tuple[str, ...]:
         labels = dict(coding.labels)
         declared = list(dict.fromkeys(labels.get(category, category) for category in coding.categories))
         places = [cells.places(declared) for cells in group]
-        rest = f", which is not among its categories ({listed(map(repr, declared), 12)}). Correct it or the schema."
+        rest = f", which is not among its categories ({listed(map(repr, declared), 12)}). Correct it or them."
         Problems(p for cells, found in zip(group, places, strict=True) for p in cells.refuse(found < 0, rest)).stop()
         levels = [declared[place] for place in np.unique(np.concatenate(places))]
     else:
@@ -121,7 +115,22 @@ def levels_of(group: Sequence[Cells]) -> tuple[str, ...]:
         levels = list({folded(name): name for name in sorted(spellings, key=lambda n: (spellings[n], n))}.values())
     if len(levels) > MAX_LEVELS:
         raise _too_many(group[0].name, len(levels))
+    if coding is None and any(cells.coding.ordered for cells in group):
+        return _in_order_of_codes(levels, group)
     return tuple(levels if coding and coding.ordered else sorted(levels, key=natural))
+
+
+def _in_order_of_codes(levels: list[str], group: Sequence[Cells]) -> tuple[str, ...]:
+    """Numbers order themselves, also behind labels. Words do not."""
+    if not all(cells.is_number.all() for cells in group):
+        example = flag("ordered", [f"{group[0].name}={'<'.join(sorted(levels, key=natural))}"])
+        raise InputError(
+            f"Column {group[0].name!r} has words, which have no order of their own. Give it, as in {example}."
+        )
+    codes = {
+        place: number for cells in group for place, number in zip(cells.places(levels), cells.numbers, strict=True)
+    }
+    return tuple(levels[place] for place in sorted(codes, key=codes.__getitem__))
 
 
 def _too_many(name: str, count: int) -> InputError:
@@ -130,28 +139,5 @@ def _too_many(name: str, count: int) -> InputError:
     )
 
 
-def suspected_codes(cells: Cells, known: Floats | None = None) -> Bools:
-    """Which values look like codes for a gap: 999 or -99 far outside the rest, or a number labelled "unknown".
-
-    The rest are the `known` values if given, and else the column's other values.
-    """
-    numbers, coding = cells.numbers, cells.coding
-    usual = np.isin(numbers, _CODES)
-    others = numbers[cells.is_number & ~usual] if known is None else known
-    suspect = np.zeros(len(numbers), bool)
-    if len(others) and (coding.minimum is None or coding.maximum is None):
-        low, high = others.min(), others.max()
-        beyond, spread = np.maximum(numbers - high, low - numbers), high - low
-        small = np.abs(numbers) < 10
-        suspect = np.where(small, (beyond >= spread) & (beyond > 2) & (spread > 0), beyond > max(spread / 2, 10))
-        suspect |= (low >= 0) & (numbers < 0) & ((numbers < -1) | (len(others) > 10))
-        if known is None:
-            suspect |= (numbers >= 999) & (beyond > spread / 20) & (cells.counts >= 5) & (len(others) > 20)
-        else:  # a new patient may well be the first who is 88
-            suspect &= (numbers <= -9) | ((numbers >= 99) & (beyond > spread))
-        suspect &= usual
-    return (suspect | labelled_gaps(cells)) & ~cells.among(coding.real)
-
-
 def labelled_gaps(cells: Cells) -> Bools:
-    return cells.among([code for code, label in cells.coding.labels if _NO_ANSWER.search(label.lower())])
+    return cells.among([code for code, label in cells.coding.labels if NO_ANSWER.search(label.lower())])

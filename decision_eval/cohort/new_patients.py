@@ -1,149 +1,240 @@
 """A table of new patients, read as the study's cohort was."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ..columns import Column
+from ..errors import InputError
 from ..files.coding import Coding
-from ..files.table import Problems, Table, listed
+from ..files.table import Problems, Table
 from ..files.text import folded
-from ..numerics.arrays import Floats
-from .cells import Cells, read_cells
-from .cohort import Cohort
+from ..numerics.arrays import Bools, Floats
+from .cells import LIMIT, LIMIT_RULES, Cells, Fault, read_cells
 from .encoding import fill_series
-from .plausible import judged, maybe_thousands
-from .source import Tokens, stripped
+from .headers import Headers
+from .intake import Intake, header_of
+from .kinds import labelled_gaps
+from .plausible import judged, maybe_thousands, remedy
+from .source import Tokens
 from .spec import CohortSpec
 from .visits import Visits
+
+_SHORT = 200
+"""Up to so many rows, it is quicker to take a table's cells out as Python objects than column by column."""
+_NO_SETTINGS = CohortSpec()
 
 
 class NewPatients:
     """`values` has the cohort's columns, NaN but for those `needed`, and a row per row of the table.
 
-    In long data it has a row per patient, in order of first appearance. No cell's value depends on another row.
+    In long data it has a row per patient, in order of first appearance. No cell's value depends on another row. A
+    cell that cannot be used is NaN, and its row has an entry in `problems`. What is wrong with a whole column raises.
+
+    `spec` says how this file differs: its `decimal` and `detection_limit`, and further `missing` and `real` values.
+    In the study's `own` file, other rows may settle a decimal mark as they did then, and odd numbers only warn.
     """
 
-    def __init__(self, table: Table, spec: CohortSpec, cohort: Cohort, needed: Sequence[int]) -> None:
-        spec = stripped(spec)
-        self._table, self._spec, self._cohort = table, spec, cohort
-        self._codings = {coding.name: coding for coding in cohort.reading.codings}
-        self._visits: Visits | None = None
-        self._places: dict[str, list[int]] = {}
-        for place in needed:
-            self._places.setdefault(_header(cohort.columns[place]), []).append(place)
-        keys = [spec.id, spec.time] if spec.id and spec.time else []
-        self._theirs = list(dict.fromkeys([*(column.name for column in cohort.reading.columns), *keys, *self._places]))
-        self._spare = [header for header in table.headers if header not in self._theirs]
-        self._headers = {name: header for name in self._theirs if (header := self._match(name))}
-        problems = Problems(
-            self._absent(name, name in keys) for name in [*keys, *self._places] if name not in self._headers
-        )
-        self._tokens = Tokens(spec, [*self._theirs, *self._spare], problems)
+    def __init__(
+        self, table: Table, intake: Intake, needed: Sequence[int], spec: CohortSpec | None = None, own: bool = False
+    ) -> None:
+        if strict := not isinstance(intake, Intake):  # the former arguments
+            own = (table.name, len(table.frame)) == (needed.reading.source, needed.reading.rows)
+            intake, needed, spec = Intake.of(needed, intake), spec, intake
+        self.table, self.intake, self._spec, self._own = table, intake, spec or _NO_SETTINGS, own
         self.warnings: list[str] = []
-        rows = table.column(self._headers[keys[0]]).nunique() if keys and not problems else len(table.frame)
-        self._own = (table.name, rows) == (cohort.reading.source, cohort.reading.rows)
-        if keys and set(keys) <= set(self._headers):
-            with problems:
-                labels = tuple(dict.fromkeys(column.time for column in cohort.columns if column.time is not None))
-                self._visits = Visits.of(self._read(keys[0]), self._read(keys[1]), labels)
         self._cells: dict[str, Cells] = {}
+        self._row_problems: dict[int, str] = {}
+        self._places: dict[str, list[int]] = {}
+        conditions = [rule.when for rule in intake.not_applicable if rule.column in needed]
+        self.headers = Headers(table, intake.headers)
+        present = [place for place in conditions if header_of(intake.columns[place]) in self.headers]
+        for place in dict.fromkeys([*needed, *present]):
+            self._places.setdefault(header_of(intake.columns[place]), []).append(place)
+        keys = [intake.id, intake.time] if intake.id and intake.time else []
+        problems = Problems(
+            self.headers.absent(name, name not in keys) for name in [*keys, *self._places] if name not in self.headers
+        )
+        self._tokens = Tokens(self._spec, [*intake.headers, *self.headers.spare], problems)
+        self.visits: Visits | None = None
+        if keys and all(key in self.headers for key in keys):
+            with problems:
+                self.visits = Visits.of(self.cells(keys[0]), self.cells(keys[1]), intake.visits)
+        short = table.frame.to_numpy(object) if len(table.frame) <= _SHORT else None
         encoded = {}
         for name, places in self._places.items():
-            if name in self._headers:
+            if name in self.headers:
                 with problems:
-                    cells, column = self._read(name), cohort.columns[places[0]]
-                    self._cells[name] = cells
-                    encoded[name] = cells.encoded(column) if column.categorical else self._numbers(cells, column)
+                    plain = self._plain(name, places[0], short)
+                    encoded[name] = self._read(name, places[0]) if plain is None else plain
+        problems += self.warnings if strict and self._row_problems else []
         problems.stop()
 
-        visits = self._visits
-        self.values = np.full((len(visits.first_rows) if visits else len(table.frame), len(cohort.columns)), np.nan)
-        for name, places in self._places.items():
-            for place in places:
-                values, column = encoded[name], cohort.columns[place]
-                if visits and column.time is not None:
-                    values = visits.wide(values)[:, column.visit]
-                elif visits:
-                    values = visits.per_patient(values, self._cells[name].coding.varies)
-                self.values[:, place] = values
-        self.ids: list[str] | None = None
-        if cohort.reading.id in self._headers:
-            ids = self._read(cohort.reading.id)
-            self.ids = ids.per_row(ids.text.to_numpy(object), "")[visits.first_rows if visits else slice(None)].tolist()
+        self.values = self._by_patient(encoded)
+        self._recorded = ~np.isnan(self.values)
+        for rule in intake.not_applicable:
+            self.values[~self._recorded[:, rule.column] & (self.values[:, rule.when] == rule.equals), rule.column] = (
+                rule.value
+            )
+        self.problems = np.full(len(self.values), "", dtype=object)
+        """Why each row of `values` cannot be used, or ""."""
+        for row, text in self._row_problems.items():
+            self.block(self.visits.patient[row] if self.visits else row, text)
 
-    def _match(self, name: str) -> str | None:
-        """The table's header for a column of the study: its name, or the only one like it but for case and spaces."""
-        if name in self._table.places:
-            return name
-        alike = [header for header in self._spare if _bare(header) == _bare(name)]
-        rivals = [other for other in self._theirs if _bare(other) == _bare(name)] if alike else []
-        return alike[0] if len(alike) == len(rivals) == 1 else None
+    @property
+    def usable(self) -> Bools:
+        return np.asarray(self.problems == "")
 
-    def _absent(self, name: str, is_key: bool) -> str:
-        found, bare = f"{self._table.name} has no column {name!r}, which the study needs.", _bare(name)
-        close = get_close_matches(bare, map(_bare, self._spare), cutoff=0.7)
-        near = [h for h in self._spare if _bare(h) in close or _bare(h).startswith(bare) or bare.startswith(_bare(h))]
-        advice = f"If it is {listed(map(repr, near))}, rename that. Otherwise add it" if near else "Add it"
-        return f"{found} {advice}{'.' if is_key else '; its cells may be empty.'}"
+    def block(self, rows: int | Bools, problem: str) -> None:
+        """Gives these rows of `values` a further problem."""
+        self.problems[rows] = np.where(self.problems[rows] == "", problem, self.problems[rows] + f" {problem}").tolist()
 
-    def _read(self, name: str) -> Cells:
-        table, coding, header = self._table, self._codings.get(name, Coding(name)), self._headers[name]
-        labels = table.labels.get(header, coding.labels)
+    @cached_property
+    def ids(self) -> list[str] | None:
+        if self.intake.id is None or self.intake.id not in self.headers:
+            return None
+        ids = self.cells(self.intake.id)
+        rows = self.visits.first_rows if self.visits else slice(None)
+        return list(ids.per_row(ids.text.to_numpy(object), "")[rows].tolist())
+
+    def cells(self, name: str) -> Cells:
+        """One of the study's columns, as this table has it."""
+        if name not in self._cells:
+            self._cells[name] = self._read_cells(name, self._coding(self.intake.coding(name)))
+        return self._cells[name]
+
+    def _coding(self, coding: Coding) -> Coding:
+        header = self.headers[coding.name]
+        labels = self.table.labels.get(header, coding.labels)
         # A schema's labels come before the file's, unless the file has the same ones under codes of its own.
         if coding.categories and coding.labels and _names(labels) - _names(coding.labels):
             labels = coding.labels
-        coding = self._tokens.added(replace(coding, labels=labels), table, header, name == self._cohort.reading.id)
-        # Semicolons leave the mark open. A study with decimal commas settles that; one with points does not.
-        decimal = self._spec.decimal or table.decimal or ("," if self._cohort.reading.decimal == "," else None)
-        stated = bool(self._spec.decimal)
-        return read_cells(table.column(header), coding, table.lines, decimal, stated, alone=not self._own)
+        return self._tokens.added(replace(coding, labels=labels), self.table, header, coding.name == self.intake.id)
 
-    def _numbers(self, cells: Cells, column: Column) -> Floats:
-        """Each row's number, if it is plausible beside the cohort's."""
-        cohort, score = self._cohort, column.score
-        same = [p for p, c in enumerate(cohort.columns) if c.name == cells.name or (score and c.score == score)]
-        known = cohort.values[:, same]
-        known = known[~np.isnan(known)]
-        if not (self._spec.decimal or self._own):
+    def _read_cells(self, name: str, coding: Coding) -> Cells:
+        table, stated = self.table, self._spec.decimal
+        # Semicolons leave the mark open. A study with decimal commas settles that; one with points does not.
+        decimal = stated or table.decimal or ("," if self.intake.decimal == "," else None)
+        return read_cells(table.column(self.headers[name]), coding, table.lines, decimal, bool(stated), not self._own)
+
+    def _plain(self, name: str, place: int, short: np.ndarray | None) -> Floats | None:
+        """The column's values, if nothing about this file or its cells calls for reading them."""
+        table, header = self.table, self.headers[name]
+        if header in table.labels or header in table.missing_ranges or self._tokens.apply_to(name, header):
+            return None
+        dtype = self._dtypes[table.place(header)]
+        if dtype.kind == "f" and dtype.itemsize < 8:  # read by its shortest spelling
+            return None
+        if short is not None:
+            return self.intake.plain[place].values(short[:, table.place(header)])
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and not self.intake.columns[place].categorical:
+            return self.intake.plain[place].values(table.column(header).to_numpy())
+        return None
+
+    @cached_property
+    def _dtypes(self) -> list[np.dtype]:
+        return list(self.table.frame.dtypes)
+
+    def _read(self, name: str, place: int) -> Floats:
+        """Each row's value, with the problems of single rows noted, and those of the whole column raised."""
+        cells, column, known = self.cells(name), self.intake.columns[place], self.intake.ranges[place]
+        if not column.categorical:
+            if limits := [t for t in cells.tokens if re.match(LIMIT, t) and t not in self.intake.coding(name).missing]:
+                raise InputError(f"In column {name!r}, {limits[0]!r} is a limit and not a gap. {LIMIT_RULES}")
+            cells = cells.within_limits(self._spec.detection_limit or self.intake.detection_limit)
+        if known and not (self._spec.decimal or self._own):
             cells = replace(cells, doubtful=cells.doubtful | maybe_thousands(cells, known))
-        values = cells.encoded(column)
-        if self._visits and cells.coding.varies:  # later visits are not used
-            first = np.where(self._visits.visit == 0, cells.codes, -1)
+        if self.visits and cells.coding.varies:  # later visits are not used
+            first = np.where(self.visits.visit == 0, cells.codes, -1)
             cells = replace(cells, codes=first).keeping(np.isin(np.arange(len(cells.raw)), first))
-        problems, far = judged(cells, known)
-        # The study's own file also has the patients without an outcome, whose values the cohort lacks.
-        if not (self._own and cohort.reading.without_outcome):
-            Problems(problems).stop()
-        self.warnings += problems + far
-        return values
+        values, faults = cells.read_as(column)
+        odd: list[Fault] = []
+        if not column.categorical and cells.coding.labels:
+            gaps = labelled_gaps(cells) & ~cells.among(cells.coding.real)
+            odd.append(Fault(gaps, "which is labelled as a gap", remedy(cells, gaps)))
+        if known:
+            refused, far = judged(cells, known)
+            odd += refused
+            self.warnings += cells.told([far])
+            off = [*refused, far]
+            beyond = np.any([fault.which for fault in off], axis=0)
+            # Pounds for kilograms make few values absurd, but move most of them beyond what is expected.
+            if not self._own and beyond.sum() >= 5 and cells.counts[beyond].sum() > cells.counts.sum() / 2:
+                raise InputError(*cells.told(off))
+        if self._own:
+            self.warnings += cells.told(odd)
+        faults = _first_of_each(faults if self._own else faults + odd)
+        if faults:
+            values = np.where(np.any([fault.which for fault in faults], axis=0), np.nan, values)
+            self.note_faults(cells, faults, place)
+        return cells.per_row(values)
+
+    def note_faults(self, cells: Cells, faults: list[Fault], place: int) -> None:
+        """Blocks the rows that have these values."""
+        if self._spoils_column(cells, faults, place):
+            raise InputError(*cells.told(faults))
+        self.warnings += cells.told(faults)
+        for which, reason, _ in faults:
+            for row in np.flatnonzero(cells.per_row(which, False)).tolist():
+                text = f"Column {cells.name!r} has {cells.text.iloc[cells.codes[row]][:40]!r}, {reason}."
+                self._row_problems[row] = f"{self._row_problems.get(row, '')} {text}".lstrip()
+
+    def _spoils_column(self, cells: Cells, faults: list[Fault], place: int) -> bool:
+        """Whether so many values are at fault that the rest cannot be trusted either, as under another unit."""
+        wrong = np.any([fault.which for fault in faults], axis=0)
+        share = cells.counts[wrong].sum() / cells.counts.sum()
+        # One code such as 999 or "n.d." may fill many rows, and still says nothing of the others.
+        varied = (wrong & cells.is_number).sum() >= 3 and not self.intake.columns[place].categorical
+        return bool(cells.counts[wrong].sum() >= 3 and share > (0.1 if varied else 0.5))
+
+    def _by_patient(self, encoded: dict[str, Floats]) -> Floats:
+        visits, columns = self.visits, self.intake.columns
+        table = np.full((len(visits.first_rows) if visits else len(self.table.frame), len(columns)), np.nan, order="F")
+        for name, places in self._places.items():
+            for place in places:
+                values, time = encoded[name], columns[place].time
+                if visits and time is not None:
+                    values = visits.wide(values)[:, visits.labels.index(time)]
+                elif visits:
+                    values = visits.per_patient(values, self.intake.coding(name).varies)
+                table[:, place] = values
+        return np.ascontiguousarray(table)
 
     def filled(self, values: Floats) -> pd.DataFrame:
-        """The table with its gaps filled where `values` has a number, and a column that names the filled fields."""
-        table, frame = self._table, self._table.frame.copy()
-        fills = np.where(np.isnan(self.values), values, np.nan)
+        """The table with its gaps filled where `values` has a number, and a column that names the filled fields.
+
+        A row with a problem stays as it is. If there is any, a column `problem` says so.
+        """
+        table, frame = self.table, self.table.frame.copy()
+        fills = np.where(np.isnan(self.values), values, self.values)
+        fills[self._recorded | ~self.usable[:, None]] = np.nan
         imputed = np.full(len(frame), "", dtype=object)
-        decimal = self._spec.decimal or table.decimal or self._cohort.reading.decimal or "."
-        for name in sorted(self._places, key=lambda name: table.place(self._headers[name])):
-            cells, column = self._cells[name], self._cohort.columns[self._places[name][0]]
-            header, by_row = self._headers[name], self._by_row(name, fills)
+        decimal = self._spec.decimal or table.decimal or self.intake.decimal or "."
+        for name in sorted(self._places, key=lambda name: table.place(self.headers[name])):
+            cells, column = self.cells(name), self.intake.columns[self._places[name][0]]
+            header, by_row = self.headers[name], self._by_row(name, fills)
+            if not column.categorical and any(re.match(LIMIT, token) for token in cells.tokens):
+                by_row = _within_limits(by_row, self._read_cells(name, Coding(name)))
             series = fill_series(table.column(header), cells, column, by_row, decimal)
             frame.isetitem(table.place(header), series.array)
             imputed[(cells.codes < 0) & ~np.isnan(by_row)] += f"; {header}"
-        return _extended(frame, pd.DataFrame({"imputed": [names[2:] for names in imputed]}))
+        extra = {"imputed": [names[2:] for names in imputed]}
+        if not self.usable.all():
+            extra["problem"] = (self.problems[self.visits.patient] if self.visits else self.problems).tolist()
+        return _extended(frame, pd.DataFrame(extra))
 
     def _by_row(self, name: str, fills: Floats) -> Floats:
         """One header's fills, for each row of the table."""
-        if not (visits := self._visits):
+        if not (visits := self.visits):
             return fills[:, self._places[name][0]]
         result = np.full(len(visits.patient), np.nan)
         for place in self._places[name]:
-            column = self._cohort.columns[place]
-            once = column.time is not None or self._cells[name].coding.varies
-            rows = visits.visit == column.visit if once else slice(None)
+            time = self.intake.columns[place].time
+            once = time is not None or self.intake.coding(name).varies
+            rows = visits.visit == (0 if time is None else visits.labels.index(time)) if once else slice(None)
             result[rows] = fills[visits.patient[rows], place]
         return result
 
@@ -151,25 +242,35 @@ class NewPatients:
         """The table plus the columns of `extra`, which has a row per row of `values`."""
         if len(extra) != len(self.values):
             raise ValueError(f"{len(extra)} rows of results for {len(self.values)} patients")
-        return _extended(self._table.frame.copy(), extra.iloc[self._visits.patient] if self._visits else extra)
+        return _extended(self.table.frame, extra.iloc[self.visits.patient] if self.visits else extra)
+
+
+def _first_of_each(faults: list[Fault]) -> list[Fault]:
+    """The faults that occur, with each value under the first that it has."""
+    found: list[Fault] = []
+    for fault in faults:
+        which = fault.which & ~np.any([earlier.which for earlier in found], axis=0)
+        if which.any():
+            found.append(fault._replace(which=which))
+    return found
+
+
+def _within_limits(fills: Floats, cells: Cells) -> Floats:
+    """Where a study took "<5" for a gap, what fills it is still at most 5."""
+    limits, below = cells.per_row(cells.limits), cells.per_row(cells.below_limit, False)
+    return np.where(np.where(below, fills > limits, fills < limits), limits, fills)
 
 
 def _names(labels: tuple[tuple[str, str], ...]) -> set[str]:
     return {folded(label) for _, label in labels}
 
 
-def _bare(header: str) -> str:
-    return folded(header).replace(" ", "")
-
-
-def _header(column: Column) -> str:
-    return column.score if column.time is not None and column.score else column.name
-
-
 def _extended(frame: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
     """A name that the table already has, such as `risk`, becomes `risk_2`."""
-    for name, series in extra.items():
-        taken = {str(label).strip().casefold() for label in frame.columns}
-        names = (f"{name}_{number}" if number > 1 else str(name) for number in range(1, len(taken) + 2))
-        frame[next(each for each in names if each.casefold() not in taken)] = series.array
-    return frame
+    taken, names = {str(label).strip().casefold() for label in frame.columns.tolist()}, []
+    for name in map(str, extra.columns.tolist()):
+        options = (f"{name}_{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+        names.append(next(each for each in options if each.casefold() not in taken))
+        taken.add(names[-1].casefold())
+    extra = extra.set_axis(frame.index)
+    return pd.concat([frame, extra if names == extra.columns.tolist() else extra.set_axis(names, axis=1)], axis=1)

@@ -1,50 +1,145 @@
-"""Which patients had the event."""
+"""Which patients had the event, and when."""
+
+import operator
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..columns import Column
 from ..errors import InputError
-from ..files.table import listed
-from ..files.text import folded, text_of
-from ..numerics.arrays import Floats
-from ..outcomes import AnyOutcome, Binary, Cutoff
+from ..files.table import listed, rows_text
+from ..files.text import folded, parse_numbers, text_of, texts
+from ..numerics.arrays import Bools, Floats
+from ..outcomes import AnyOutcome, Cutoff
 from .cells import Cells
 from .kinds import levels_of
 
+CENSORED, EVENT, COMPETING = 0, 1, 2
 _EVENT_SECOND = (("0", "1"), ("false", "true"), ("no", "yes"))
+_MOST_LEVELS = 20
+_COMPARISONS = {
+    ">=": (operator.ge, "at least"),
+    "≥": (operator.ge, "at least"),
+    "<=": (operator.le, "at most"),
+    "≤": (operator.le, "at most"),
+    ">": (operator.gt, "above"),
+    "<": (operator.lt, "below"),
+}
 
 
-def recorded_outcome(cells: Cells, event: str | None) -> tuple[AnyOutcome, Floats]:
-    """The outcome, and for each row 1, 0 or NaN."""
+def recorded_status(cells: Cells, event: str | None, competing: Sequence[str] = ()) -> tuple[str, Floats]:
+    """The event in words, and for each row EVENT, COMPETING, 0 for neither, or NaN."""
     name = cells.name
-    if len(cells.raw) > 20 or not len(cells.raw):
+    if not len(cells.raw):
+        raise InputError(f"The outcome {name!r} is empty. It needs events and non-events.")
+    rivals = np.zeros(len(cells.raw), bool)
+    for level in competing:
+        rivals |= _level(cells, level, "competing")
+    rule = re.fullmatch(f"({'|'.join(_COMPARISONS)}) *(.+)", (event or "").strip())
+    if event is None:
+        words, chosen = _conventional(cells, rivals)
+    elif rule and not _matching(cells, event).any():
+        compare, phrase = _COMPARISONS[rule[1]]
+        words, chosen = f"{phrase} {rule[2]}", compare(*_ranks(cells, rule[2]))
+    else:
+        words, chosen = _named(cells, event)
+    if (chosen & rivals).any():
+        raise InputError(f"{cells.found(chosen & rivals)}, given as both the event and --competing. Choose one.")
+    if chosen.all() and len(levels_of([cells.keeping(np.arange(len(chosen)) < _MOST_LEVELS)])) == 1:
+        raise InputError(f"The outcome {name!r} has only one level, {words!r}. It needs events and non-events.")
+    if chosen.all() or not chosen.any():
+        who = "Every" if chosen.all() else "No"
+        raise InputError(f"{who} patient has the event, {name!r} {words}. Choose an --event that parts them.")
+    return words, cells.per_row(np.select([chosen, rivals], [EVENT, COMPETING], CENSORED).astype(float))
+
+
+def _levels(cells: Cells) -> tuple[str, ...]:
+    if len(cells.raw) > _MOST_LEVELS:
         raise InputError(
-            f"The outcome {name!r} has {len(cells.raw):,} different values, and needs exactly two. "
-            "Choose a yes/no column, or derive the outcome from a score with --target and --cutoff."
+            f"The outcome {cells.name!r} has {len(cells.raw):,} different values, and needs exactly two, or a rule. "
+            "Choose a yes/no column, or state which values are the event, as in --event '>=3'."
         )
-    levels = levels_of([cells])
+    return levels_of([cells])
+
+
+def _conventional(cells: Cells, rivals: Bools) -> tuple[str, Bools]:
+    name, levels = cells.name, _levels(cells)
     places = cells.places(levels)
-    sizes = np.bincount(places, cells.counts)
+    own = [levels[place] for place in np.unique(places[~rivals])]
     if len(levels) == 1:
         raise InputError(f"The outcome {name!r} has only one level, {levels[0]!r}. It needs events and non-events.")
-    if len(levels) > 2:
-        rarest = places == sizes.argmin()
+    if len(own) > 2:
+        rarest = places == np.bincount(places, cells.counts).argmin()
         raise InputError(
-            f"The outcome {name!r} has {len(levels)} levels ({listed(map(repr, levels), 12)}), and needs exactly two. "
-            f"{cells.found(rarest)}. Recode it, or declare a gap with {cells.as_missing(rarest)}."
+            f"The outcome {name!r} has {len(levels)} levels ({listed(map(repr, levels), 12)}), and needs exactly two, "
+            f"or --event with the levels that are the event. {cells.found(rarest)}. If that is a gap, declare it with "
+            f"{cells.as_missing(rarest)}."
         )
-    choices = f"{levels[0]!r} or {levels[1]!r}"
-    if event is None:
-        pair = tuple(sorted(map(folded, levels)))
-        if pair not in _EVENT_SECOND:
-            raise InputError(f"Which level of the outcome {name!r} is the event? Name it with --event: {choices}.")
-        event = pair[1]
-    by_name = {place for place, level in enumerate(levels) if folded(level) == folded(event)}
-    chosen = by_name or set(places[cells.among([event])].tolist())
-    if len(chosen) != 1:
-        raise InputError(f"The event {event!r} is not a level of the outcome {name!r}. Give --event {choices}.")
-    place = chosen.pop()
-    return Binary(name, levels[place]), cells.per_row((places == place).astype(float))
+    pair = tuple(sorted(map(folded, own)))
+    if pair not in _EVENT_SECOND:
+        choices = " or ".join(map(repr, own))
+        raise InputError(f"Which level of the outcome {name!r} is the event? Name it with --event: {choices}.")
+    return _named(cells, pair[1])
+
+
+def _matching(cells: Cells, level: str) -> Bools:
+    """A level's name comes before a code, as labels may themselves be numbers."""
+    if len(cells.raw) > _MOST_LEVELS:
+        return cells.among([level])
+    by_name = np.array([folded(name) == folded(level) for name in cells.names], dtype=bool)
+    levels = levels_of([cells])
+    places = cells.places(levels)
+    return np.isin(places, places[by_name if by_name.any() else cells.among([level])])
+
+
+def _level(cells: Cells, level: str, setting: str) -> Bools:
+    if not (found := _matching(cells, level)).any():
+        choices = listed(map(repr, _levels(cells)), _MOST_LEVELS)
+        raise InputError(f"{level!r} is not a level of the outcome {cells.name!r}. Give --{setting} from: {choices}.")
+    return found
+
+
+def _named(cells: Cells, event: str) -> tuple[str, Bools]:
+    """One level, which may hold a comma, or else a list of them. A grade that nobody has may be in the list."""
+    levels = _levels(cells)
+    given = [event] if _matching(cells, event).any() else [item.strip() for item in event.split(",") if item.strip()]
+    present = [item for item in given if _matching(cells, item).any()]
+    graded = present and cells.is_number.all() and np.isfinite(parse_numbers(texts(given), ".")).all()
+    chosen = np.any([_level(cells, item, "event") for item in (present if graded else given or [event])], axis=0)
+    *first, last = (levels[place] for place in np.unique(cells.places(levels)[chosen]))
+    return f"{', '.join(first)} or {last}" if first else last, chosen
+
+
+def _ranks(cells: Cells, limit: str) -> tuple[Floats, float]:
+    """Each value and the limit on one scale: their numbers, or their places among ordered levels."""
+    number = float(parse_numbers(texts([limit]), ".")[0])
+    if np.isfinite(number) and (cells.is_number.all() or not cells.coding.ordered):
+        cells.encoded(Column(cells.name, "continuous"))  # refuses words
+        return cells.numbers, number
+    if not cells.coding.ordered:
+        raise InputError(
+            f"The event compares {cells.name!r} with {limit!r}, and its levels have no order. "
+            f'List the levels that are the event, or give their order, as in --ordered "{cells.name}=mild<bad".'
+        )
+    places = cells.places(levels_of([cells])).astype(float)
+    return places, float(places[_level(cells, limit, "event")][0])
+
+
+def follow_up_times(cells: Cells) -> Floats:
+    """Each row's time, or NaN."""
+    times = cells.encoded(Column(cells.name, "continuous"))
+    if (negative := cells.numbers < 0).any():
+        raise InputError(f"{cells.found(negative)}. Follow-up cannot be negative: correct those times.")
+    return times
+
+
+def require_follow_up(name: str, times: Floats, lines: np.ndarray) -> None:
+    if np.isnan(times).any():
+        raise InputError(
+            f"The follow-up {name!r} is missing in {rows_text(lines[np.isnan(times)])}, where the outcome is known. "
+            "Give the time to the event or to the last contact, or empty the outcome to leave those patients out."
+        )
 
 
 def cutoff_outcome(score: Column, values: Floats, cutoff: float, below: bool) -> tuple[AnyOutcome, Floats]:

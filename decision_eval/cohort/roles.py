@@ -1,8 +1,10 @@
 """The roles that a study gives to columns, and the combinations that make no sense."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ..files.text import folded
+from .names import REDCAP_EVENTS
 from .spec import CohortSpec
 
 
@@ -10,12 +12,13 @@ def named_roles(spec: CohortSpec) -> list[tuple[str, str]]:
     """Pairs of column and role. A column's first role is the one shown."""
     roles = {
         "outcome": [spec.outcome],
+        "follow-up": [spec.follow_up],
         "id": [spec.id],
         "time": [spec.time],
         "target": spec.target,
         "baseline": spec.baseline,
-        "auxiliary": spec.auxiliary,
-        "predictor": spec.predictors or (),
+        "auxiliary": [name for name in spec.auxiliary if name not in spec.exclude],
+        "predictor": [name for name in spec.predictors or () if name not in spec.exclude],
         "fold-by": [spec.fold_by],
         "subgroup": spec.subgroups,
     }
@@ -27,11 +30,23 @@ def contradictions(spec: CohortSpec) -> Iterator[str]:
     first: dict[str, str] = {}
     for name, role in named_roles(spec):
         other = first.setdefault(name, role)
-        beside = role in ("fold-by", "subgroup") and other not in ("outcome", "id", "time")
+        beside = role in ("fold-by", "subgroup") and other not in ("outcome", "follow-up", "id", "time")
         if other != role and not beside and (other, role) not in allowed:
             yield f"Column {name!r} is given as both {other} and {role}. Give it one of these roles."
+        if name in spec.exclude and role not in ("fold-by", "subgroup"):
+            yield f"Column {name!r} is given as {role}, and is excluded too. Choose one."
+    kinds = [*{entry.partition("=")[0] for entry in spec.ordered}, *set(spec.categorical), *set(spec.numeric)]
+    for name in sorted(name for name, count in Counter(kinds).items() if count > 1):
+        yield f"Column {name!r} is given two of --categorical, --ordered and --numeric. Give it one."
+    if (spec.follow_up is None) != (spec.horizon is None):
+        yield "A time to event needs both --follow-up, the column of times, and --horizon, the time to predict by."
+    if spec.follow_up and not spec.outcome:
+        yield f"--follow-up {spec.follow_up} needs --outcome: the column that says whether it ended in the event."
+    if spec.competing and not spec.follow_up:
+        yield "--competing is about a time to event. Add --follow-up and --horizon."
+    redcap = spec.time in REDCAP_EVENTS
     for option in ("bounds", "baseline", "cutoff", "time"):
-        if getattr(spec, option) not in (None, ()) and not spec.target:
+        if getattr(spec, option) not in (None, ()) and not spec.target and not (option == "time" and redcap):
             yield f"--{option} is about a target, and none is named. Name the score with --target."
     if spec.bounds and spec.bounds[0] >= spec.bounds[1]:
         yield f"The bounds are {spec.bounds[0]:g},{spec.bounds[1]:g}. Give the lower one first, then a higher one."

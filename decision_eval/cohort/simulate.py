@@ -58,5 +58,6 @@ def simulate(settings: Simulation, rng: np.random.Generator) -> Cohort:
             ColumnReading("y2", "target", "continuous, bounded from 0 to 1"),
         ),
         notes=(f"Synthetic data, with {equation.description}: no row is a real patient.",),
+        shareable=True,
     )
     return Cohort(COLUMNS, equation.draw(settings.patients, rng), targets=(2,), predictors=(0, 1, 2), reading=reading)

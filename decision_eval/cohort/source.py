@@ -2,28 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError, unknown
 from ..files.coding import Coding
-from ..files.schema import read_schema
-from ..files.table import Problems, Table, listed
-from ..numerics.arrays import Bools
+from ..files.schema import codings_for
+from ..files.table import Problems, Table, rows_text
+from ..files.text import text_of
+from ..numerics.arrays import Ints
 from .cells import Cells, read_cells
-from .kinds import with_dtype
+from .kinds import holds_numbers, with_dtype
+from .names import REDCAP_EVENTS
+from .rules import Condition, parse_condition, parse_order
 from .spec import CohortSpec
-
-
-def stripped(spec: CohortSpec) -> CohortSpec:
-    """With its column names as `Table.headers` has them, without spaces at either end."""
-    settings = {field.name: getattr(spec, field.name) for field in fields(CohortSpec)}
-    for key in ("outcome", "id", "time", "fold_by"):
-        settings[key] = settings[key] and settings[key].strip()
-    for key in ("target", "predictors", "auxiliary", "baseline", "subgroups"):
-        settings[key] = settings[key] and tuple(name.strip() for name in settings[key])
-    return CohortSpec(**settings)
 
 
 class Tokens:
@@ -38,6 +31,9 @@ class Tokens:
                 if name is None and (named := re.match(r"([^=]*[\w)\]])=", token)):
                     problems.append(f"In the token {token!r}: {unknown('column', named[1], headers)}")
                 by_column[name] = (*by_column.get(name, ()), token[len(name) + 1 :] if name else token)
+
+    def apply_to(self, *names: str) -> bool:
+        return any(name in declared for declared in (self.missing, self.real) for name in (None, *names))
 
     def added(self, coding: Coding, table: Table, header: str, is_id: bool) -> Coding:
         """The coding with these tokens, and with the missing codes that the table declares under `header`."""
@@ -58,31 +54,78 @@ class Source:
     def __init__(self, table: Table, spec: CohortSpec, problems: Problems) -> None:
         self.table, self.spec, self.id = table, spec, spec.id
         self.schema: dict[str, Coding] = {}
-        self.rows: slice | Bools = slice(None)
+        self.rows: Ints | None = None
+        """The table's rows that are read, if not all."""
         self.read: dict[str, Cells] = {}
         self.tokens = Tokens(spec, table.headers, problems)
+        self.orders: dict[str, tuple[str, ...]] = {}
+        self.conditions: list[Condition] = []
+        for entry in spec.ordered:
+            with problems:
+                self.orders.update([parse_order(entry, table)])
+        for rule in spec.not_applicable:
+            with problems:
+                self.conditions.append(parse_condition(rule, table))
         if spec.schema:
             with problems:
-                self.schema = read_schema(spec.schema)
-                if not set(self.schema) & set(table.headers):
-                    raise InputError(
-                        f"The schema describes {listed(map(repr, self.schema))}, and {table.name} has none of them. "
-                        "Give the schema of this table."
-                    )
+                self.schema = codings_for(table, spec.schema)
 
     def coding(self, name: str) -> Coding:
+        spec = self.spec
         coding = with_dtype(self.schema.get(name, Coding(name)), self.table.column(name))
         coding = self.tokens.added(coding, self.table, name, name == self.id)
         coding = replace(coding, labels=coding.labels or self.table.labels.get(name, ()))
-        if self.spec.bounds and name in (*self.spec.target, *self.spec.baseline):
-            return replace(coding, minimum=self.spec.bounds[0], maximum=self.spec.bounds[1])
+        if name in REDCAP_EVENTS and not coding.labels:  # the arms of a project share their visits
+            events = map(text_of, self.table.column(name).dropna().unique())
+            coding = replace(coding, labels=tuple((event, re.sub(r"_arm_\d+$", "", event)) for event in events))
+        if stated := tuple(rule.value for rule in self.conditions if rule.column == name):
+            coding = replace(coding, real=coding.real + stated)
+        if name in spec.categorical:
+            coding = replace(coding, type="category", ordered=False)
+        elif name in self.orders:
+            order = self.orders[name]
+            coding = replace(
+                coding, type="category", ordered=True, categories=order or coding.categories, real=coding.real + order
+            )
+        elif name in spec.numeric and (coding.categories or coding.type not in ("number", "integer")):
+            coding = replace(coding, type="amount", categories=(), ordered=False)
+        if spec.bounds and name in (*spec.target, *spec.baseline):
+            return replace(coding, minimum=spec.bounds[0], maximum=spec.bounds[1])
         return coding
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self.read:
-            series, lines = self.table.column(name).iloc[self.rows], self.table.lines[self.rows]
-            self.read[name] = read_cells(series, self.coding(name), lines, self.table.decimal, bool(self.spec.decimal))
+            cells = self._recorded(name)
+            for rule in self.conditions:
+                if rule.column == name:
+                    when = self._recorded(rule.when)
+                    rows = (cells.codes < 0) & when.per_row(when.among([rule.equals]), False)
+                    if not when.among([rule.equals]).any():
+                        raise InputError(
+                            f"In {rule.text!r}: no patient has {rule.equals!r} in {rule.when!r}. Correct it."
+                        )
+                    cells = cells.with_value(rows, rule.value)
+            if self.spec.detection_limit and holds_numbers(cells):
+                cells = cells.within_limits(self.spec.detection_limit)
+            self.read[name] = cells
         return self.read[name]
+
+    def _recorded(self, name: str) -> Cells:
+        series, lines = self.table.column(name), self.table.lines
+        if self.rows is not None:
+            series, lines = series.iloc[self.rows], lines[self.rows]
+        return read_cells(series, self.coding(name), lines, self.table.decimal, bool(self.spec.decimal))
+
+    def require_filled(self, name: str) -> None:
+        """Refuses empty cells where the schema rules them out."""
+        cells = self[name]
+        if cells.coding.never_missing and (cells.codes < 0).any():
+            plain = read_cells(self.table.column(name), Coding(name, never_missing=True), self.table.lines)
+            if (empty := np.isin(cells.lines, plain.lines[plain.codes < 0])).any():
+                raise InputError(
+                    f"Column {name!r} is empty in {rows_text(cells.lines[empty])}, and its schema allows no gap. "
+                    'Fill those cells, or add "" to the schema\'s missingValues.'
+                )
 
     def identify(self, name: str) -> None:
         """Makes this the ID column, in which 999 is a patient and not a gap."""
@@ -90,32 +133,7 @@ class Source:
         if name in self.read and self.read[name].tokens:
             del self.read[name]
 
-    def keep(self, rows: Bools) -> None:
-        """From now on, read these rows only."""
+    def keep(self, rows: np.ndarray) -> None:
+        """Of the rows that are read, go on with those marked."""
         if not rows.all():
-            self.rows, self.read = rows, {}
-
-    def check_edges(self, names: list[str]) -> None:
-        """Refuses a first row of units and a last row of totals, going by these columns."""
-        units, totals, numbers = {}, [], False
-        for name in names:
-            cells = self[name]
-            first, words, values = cells.codes[0], ~cells.is_number, cells.per_row(cells.numbers)
-            numbers |= not np.isnan(values[0])
-            lone = first >= 0 and words[first] and cells.counts[words].sum() == 1 and len(cells.raw) > 2
-            if lone and not cells.among(cells.coding.real)[first]:
-                units[name] = cells.text.iloc[first]
-            above = values[:-1][np.isfinite(values[:-1])]
-            if (above > 0).sum() >= 10 and above.min() >= 0 and np.isclose(above.sum(), values[-1], rtol=1e-4):
-                totals.append(name)
-        if units and not numbers:
-            found = listed(f"{text!r} in column {name!r}" for name, text in units.items())
-            raise InputError(
-                f"Row {self.table.lines[0]} has {found}, and no number. If it holds units or a second header, "
-                "delete it; else correct it, or declare a gap with --missing."
-            )
-        if totals:
-            raise InputError(
-                f"Row {self.table.lines[-1]} holds the sum of the rows above it in {listed(map(repr, totals))}, "
-                "so it looks like a row of totals and not a patient. Delete that row."
-            )
+            self.rows, self.read = np.flatnonzero(rows) if self.rows is None else self.rows[rows], {}

@@ -1,7 +1,7 @@
 """Long data: a row per patient and visit."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +13,11 @@ from ..files.table import Problems, listed, rows_text
 from ..files.text import folded, natural
 from ..numerics.arrays import Floats, Ints
 from .cells import Cells
+from .findings import flag
 from .kinds import levels_of
 
 MAX_VISITS = 60
-_FIRST = {"baseline", "base", "bl", "pre", "before", "screening", "admission", "基线"}
+_FIRST = {"baseline", "base", "bl", "pre", "before", "screening", "admission", "enrollment", "enrolment", "基线"}
 
 
 def patient_numbers(ids: Cells) -> Ints:
@@ -51,9 +52,10 @@ def visit_order(time: Cells) -> tuple[str, ...]:
     later = [visit for visit in visits if visit not in first]
     forms = {re.sub(r"^\d{4}-\d\d-\d\d|\d+", "#", folded(visit), count=1).rstrip("s") for visit in later}
     if len(first) > 1 or len(forms) > 1 or any(re.search(r"(^|\s)-#|pre|before", form) for form in forms):
+        in_file = "<".join(visits[place] for place in dict.fromkeys(time.places(visits)))
         raise InputError(
             f"The order of the visits in column {time.name!r} is not clear: {listed(map(repr, visits), 12)}. "
-            "Number them, or list them in a schema with `categoriesOrdered`."
+            f"Give it from first to last. The file's order is {flag('ordered', [f'{time.name}={in_file}'])}."
         )
     return (*first, *sorted(later, key=natural))
 
@@ -110,6 +112,6 @@ class Visits:
 
     def columns(self, score: Column) -> list[Column]:
         return [
-            Column(f"{score.name}@{label}", score.kind, score.levels, score.bounds, visit, score.name, label)
+            replace(score, name=f"{score.name}@{label}", visit=visit, score=score.name, time=label)
             for visit, label in enumerate(self.labels)
         ]

@@ -70,22 +70,23 @@ def test_none_is_a_level_and_na_is_a_listed_gap(schema):
 
 
 def test_text_among_numbers_stops_unless_declared():
-    frame = with_cells("weight", ["<5", "n.d."])
-    assert "'weight' has '<5', 'n.d.' in rows 11, 12" in refusal(frame)
-    assert reading(cohort_of(frame, missing=["weight=<5", "N.D."]), "weight").gaps == 4
+    frame = with_cells("weight", ["?", "n.d."])
+    assert "'weight' has '?', 'n.d.' in rows 11, 12" in refusal(frame)
+    assert reading(cohort_of(frame, missing=["weight=?", "N.D."]), "weight").gaps == 4
     assert len(cohort_of(frame, predictors=["age"])) == 60
     assert "Unknown column 'wieght'" in refusal(frame, missing=["wieght=<5"])
 
 
 @pytest.mark.parametrize("form", ["{} kg", "{}%", "({})", "<{}"])
 def test_decorated_numbers_never_become_levels(form):
-    assert "a number is expected" in refusal(patients().assign(age=patients().age.map(form.format)))
+    assert " number" in refusal(patients().assign(age=patients().age.map(form.format)))
 
 
 def test_a_few_numbers_and_words_can_be_declared_as_levels():
     frame = patients().assign(stage=["1", "2", "3+"] * 20)
-    assert '--real "stage=3+"' in refusal(frame)
-    assert column(cohort_of(frame, real=["stage=3+"]), "stage").levels == ("1", "2", "3+")
+    assert "--categorical stage" in refusal(frame)
+    for answer in ({"categorical": ["stage"]}, {"real": ["stage=3+"]}):
+        assert column(cohort_of(frame, **answer), "stage").levels == ("1", "2", "3+")
 
 
 @pytest.mark.parametrize("code", [999, -99, -1, 9999])
@@ -96,9 +97,12 @@ def test_a_repeated_code_far_outside_stops_unless_declared(code):
     assert observed(cohort_of(frame, real=[f"age={code}"]), "age").count(code) == 2
 
 
-def test_a_plausible_99_passes_and_a_lone_999_is_warned_of():
+def test_a_plausible_99_passes_and_a_lone_999_stops_only_if_it_has_weight():
     assert observed(cohort_of(with_cells("age", [99, 99])), "age")[-2:] == [99, 99]
-    assert "'999' in row 11" in cohort_of(with_cells("age", [999])).reading.warnings[0]
+    assert "'999' in row 11" in refusal(with_cells("age", [999]))
+    wide = patients().assign(days=[999, *range(0, 590, 10)])
+    assert "codes for a gap" in cohort_of(wide).reading.warnings[0]
+    assert "'999' in row 1" in cohort_of(wide).reading.details[0]
     assert "'9' in rows" in refusal(with_cells("dead", [9, 9]))
 
 
@@ -158,9 +162,9 @@ def test_a_predictor_that_gives_away_the_outcome_is_named():
     frame = patients(400)
     frame = frame.assign(stay=frame.age / 100 - frame.dead, cause=frame.site.where(frame.dead == 1))
     frame["pupils"] = np.where((frame.dead == 1) & (frame.age > 65), "fixed", "reactive")
-    warnings = cohort_of(frame, outcome="dead").reading.warnings
-    assert sorted(warning.split("'")[1] for warning in warnings) == ["cause", "pupils", "stay"]
-    assert "every patient with 'fixed'" in " ".join(warnings)
+    found = cohort_of(frame, outcome="dead", questions="warn").reading
+    assert sorted(warning.split("'")[1] for warning in found.warnings) == ["cause", "pupils", "stay"]
+    assert "every patient with 'fixed'" in " ".join(found.details)
 
 
 def test_duplicate_and_constant_columns_stay_with_a_note():
@@ -171,20 +175,21 @@ def test_duplicate_and_constant_columns_stay_with_a_note():
 
 
 def test_small_samples_are_warned_of_and_an_empty_target_is_refused():
-    assert "12 events" in cohort_of(patients().assign(dead=[1] * 12 + [0] * 48), outcome="dead").reading.warnings[0]
+    found = cohort_of(patients().assign(dead=[1] * 12 + [0] * 48), outcome="dead").reading
+    assert "few events" in found.warnings[0] and "12 events" in found.details[0]
     assert "'weight' has no observed value" in refusal(patients().assign(weight=np.nan), target=["weight"])
 
 
 def test_up_to_200_levels_are_taken():
     frame = pd.DataFrame({"x": [f"{'ab'[i % 2]}{i}" for i in range(201)] * 3, "z": 1.5})
-    assert len(cohort_of(frame[frame.x != "a0"]).columns[0].levels) == 200
+    assert len(cohort_of(frame[frame.x != "a0"], categorical=["x"]).columns[0].levels) == 200
     assert "201 levels" in refusal(frame, predictors=["x"])
     assert reading(cohort_of(frame), "x").read_as == "more than 200 levels"
 
 
 def test_all_problems_come_in_one_message():
     frame = with_cells("weight", ["<5"]).assign(age=patients().age.mask(lambda age: age > 80, 999))
-    message = refusal(frame, outcome="site", target=["smokr"], fold_by="DEAD", drivers=["zz"], bounds=(5, 1))
+    message = refusal(frame, outcome="site", target=["smokr"], fold_by="deed", drivers=["zz"], bounds=(5, 1))
     for words in ("'<5'", "'999'", "3 levels", "Did you mean 'smoker'", "'dead'", "'zz'", "bounds are 5,1"):
         assert words in message
 
@@ -340,6 +345,6 @@ def test_flags_sites_and_large_measurements_are_no_ids():
 
 def test_levels_that_may_mean_the_same_are_warned_of():
     cohort = cohort_of(patients().assign(smoker=["Y", "N", "yes", "no"] * 15), outcome="dead")
-    assert "'N' and 'no'; 'Y' and 'yes'" in cohort.reading.warnings[0]
+    assert "'smoker'" in cohort.reading.warnings[0] and "'N' and 'no'; 'Y' and 'yes'" in cohort.reading.details[0]
     cohort = cohort_of(patients().assign(smoker=["mild", "mild.", "ｍｉｌｄ", "severe"] * 15), outcome="dead")
-    assert "'mild' and 'mild.' and 'ｍｉｌｄ'" in cohort.reading.warnings[0]
+    assert "'mild' and 'mild.' and 'ｍｉｌｄ'" in cohort.reading.details[0]

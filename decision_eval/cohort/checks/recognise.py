@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from .cells import Cells
+from ...numerics.arrays import Ints
+from ..cells import Cells
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?"
@@ -26,7 +27,7 @@ _COUNTERS = {"no", "nr", "num", "number", "index", "row", "rownames", "obs", "se
 _PROSE = {"note", "notes", "comment", "comments", "remark", "remarks", "备注", "姓名"}
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
@@ -41,16 +42,25 @@ def is_date(cells: Cells) -> bool:
 
 
 def names_patients(cells: Cells) -> bool:
-    """Whether a column holds patient IDs, going by its header, by long numbers or by codes such as P001."""
+    """Whether a column holds patient IDs, going by its header or by long numbers."""
     distinct, rows = len(cells.raw), cells.counts.sum()
-    if cells.coding.categories or distinct < min(10, int(rows)):
+    if cells.coding.record_id:
+        return True
+    if _declared(cells) or distinct < min(10, int(rows)):
         return False
-    words = _words(re.sub(r"\(.*\)", "", cells.name).replace("#", " no"))
+    words = words_of(re.sub(r"\(.*\)", "", cells.name).replace("#", " no"))
     if _PATIENT.fullmatch("".join(words)):
         return bool(distinct > rows / 100)
-    if distinct > max(rows / 20, 2) and _registered(cells, words):
-        return True
-    if cells.is_number.any() or distinct < max(30, rows / 10) or is_date(cells):
+    return bool(distinct > max(rows / 20, 2)) and _registered(cells, words)
+
+
+def _declared(cells: Cells) -> bool:
+    return bool(cells.coding.categories) or cells.coding.type == "amount"
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether a column has many codes such as P001, which may stand for patients or for sites."""
+    if _declared(cells) or cells.is_number.any() or len(cells.raw) < max(30, cells.counts.sum() / 10) or is_date(cells):
         return False
     return cells.text.iloc[0][0].isalpha() and cells.text.str.rstrip("0123456789").nunique() == 1
 
@@ -70,23 +80,29 @@ def _registered(cells: Cells, words: list[str]) -> bool:
     return bool(one_width and len(numbers) >= 10 and (numbers % 10 == 0).mean() < 0.5)
 
 
-def why_unusable(cells: Cells, numeric: bool) -> str | None:
-    """Why a column that nobody named is left out, if it is. `numeric` says whether it is meant as numbers."""
-    distinct, rows, words = len(cells.raw), int(cells.counts.sum()), _words(cells.name)
+def why_unusable(cells: Cells, numeric: bool, patients: Ints | None = None) -> str | None:
+    """Why a column that nobody named is left out, if it is. `numeric` says whether it is meant as numbers.
+
+    With `patients`, a number for each row, text is counted by patient: a name is no level for being on two rows.
+    """
+    distinct, rows, words = len(cells.raw), int(cells.counts.sum()), words_of(cells.name)
     numbers = cells.numbers[cells.is_number]
     whole = bool((numbers == np.rint(numbers)).all())
     if not distinct:
         return "empty"
     if re.fullmatch(r"Unnamed: \d+", cells.name):
         return "no header"
-    if cells.coding.categories:
+    if cells.coding.left_out or cells.coding.identifier:
+        return cells.coding.left_out or "an identifier"
+    if _declared(cells):
         return None
     if is_date(cells) or ({"date", "dob", "datetime", "timestamp"} & set(words) and (numbers > 10_000).any()):
         return "a date"
-    if names_patients(cells) or ("id" in (words[0], words[-1]) and whole and distinct > 2):
+    if names_patients(cells) or holds_codes(cells) or ("id" in (words[0], words[-1]) and whole and distinct > 2):
         return "an identifier"
     if not numeric:
         prose = words[-1] in _PROSE
+        rows = rows if patients is None else len(np.unique(patients[cells.codes >= 0]))
         return "free text or an identifier" if prose or (distinct >= 8 and distinct > rows / 2) else None
     if whole and len(numbers) == distinct >= 10:
         if ((numbers // 10_000 >= 1900) & (numbers // 10_000 < 2100) & (numbers % 10_000 <= 1231)).all():

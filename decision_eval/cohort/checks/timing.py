@@ -1,0 +1,176 @@
+"""Checks for predictors that are not known at the time of prediction."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...columns import Column
+from ...numerics.arrays import Floats
+from ...outcomes import Observed
+from ..draft import Draft, Encoded
+from ..findings import Answer, Caution, Note, Question
+from ..intake import header_of
+from .recognise import words_of
+
+GIVES_AWAY, DECIDES = 0.95, 0.995
+"""A predictor's own AUC at which it is warned of, and at which it is asked about."""
+_SAMPLE = 50_000
+_UNIT = "time|t|days?|d|weeks?|wks?|months?|mos?|m|years?|yrs?|y"
+_ENDPOINT = "follow(up)?|fup?|surv(ival)?|os|rfs|pfs|dfs|efs|tte|lastcontact|censor(ing)?"
+_FOLLOW_UP = re.compile(
+    rf"({_UNIT})?(of|to|in)?(overall)?({_ENDPOINT})(in)?({_UNIT})*|({_UNIT})to(death|event|outcome|recurrence|relapse)"
+    rf"|(death|event|[dre])?time(in)?({_UNIT})?|随访时间|生存时间"
+)
+_DURATION = re.compile(r"time|days?$|weeks?$|months?$|years?$|yrs$|duration|stay|^s?los$|^len|^t$")
+
+
+def _suspects(draft: Draft) -> Iterator[Encoded]:
+    """The columns not yet vouched for, on a sample of the patients whose outcome is known."""
+    if draft.events is None:
+        return
+    rows = _sample(draft.events)
+    settled = (*draft.spec.known_before, *(draft.outcome.derived_from if draft.outcome else ()))
+    for column, values in draft.used:
+        if column.name not in settled and header_of(column) not in draft.spec.known_before:
+            yield column, values[rows]
+
+
+def _sample(events: Floats) -> np.ndarray:
+    rows = np.flatnonzero(~np.isnan(events))
+    return rows[:: 1 + len(rows) // _SAMPLE]
+
+
+def _auc(score: Floats, events: Floats) -> float:
+    """0.5 if there are too few patients to tell."""
+    if min(events.sum(), len(events) - events.sum()) < 5:
+        return 0.5
+    return float(Observed(events == 1).auc(score[None]).value[0])
+
+
+def _named_as_follow_up(name: str) -> bool:
+    return bool(_FOLLOW_UP.fullmatch("".join(words_of(name))))
+
+
+def _why_follow_up(column: Column, values: Floats, events: Floats) -> str | None:
+    seen = ~np.isnan(values)
+    times, events = values[seen], events[seen]
+    if column.categorical or column.score or not 0 < events.sum() < len(events) or times.min() < 0:
+        return None
+    if len(np.unique(times)) < 10:
+        return None
+    ended, others = times[events == 1], times[events == 0]
+    medians = f"its median is {np.median(ended):g} with the event, and {np.median(others):g} without"
+    if _named_as_follow_up(column.name):
+        return f"The header {column.name!r} says so, and {medians}."
+    if np.median(ended) >= np.median(others):
+        return None
+    shorter = 1 - _auc(times, events)
+    sure = (shorter - 0.5) * np.sqrt(12 * len(ended) * len(others) / (len(times) + 1)) > 3
+    if sure and shorter >= 0.6 and any(_DURATION.search(word) for word in words_of(column.name)):
+        return f"The header {column.name!r} names a time, and {medians}."
+    # Under any header: the study's end stops most of the others at one time, or only an event ends follow-up early.
+    closed = (others == times.max()).mean() >= 0.5 and (ended == times.max()).mean() <= 0.05
+    early = np.quantile(ended, 0.2)
+    only_events = early < np.median(others) / 3 and (others <= early).mean() <= 0.01 and ended.std() > ended.mean() / 2
+    # Patients enter a study one by one, so the others' times are spread out, where a healthy measurement is not.
+    only_events &= np.subtract(*np.quantile(others, [0.75, 0.25])) > np.median(others) / 2
+    if sure and shorter >= 0.7 and (closed or only_events):
+        return f"In {column.name!r}, nearly all the low values are of patients with the event: {medians}."
+    return None
+
+
+def follow_up_among_predictors(draft: Draft) -> Iterator[Note]:
+    """Follow-up ends with the event, so it predicts it. And without it, the censored count as survivors."""
+    spec = draft.spec
+    if draft.events is None or spec.outcome is None:
+        return
+    events = draft.events[_sample(draft.events)]
+    for column, values in _suspects(draft):
+        if evidence := _why_follow_up(column, values, events):
+            name = column.name
+            by_horizon = [Answer("It is; predict the risk by a time T in its unit", follow_up=name, horizon="T")]
+            yield Question(
+                f"Is column {name!r} a time to the event or to the end of follow-up? Then it cannot be a predictor.",
+                evidence,
+                [
+                    *([] if spec.follow_up else by_horizon),
+                    Answer(
+                        "It is, and is not needed" if spec.follow_up else "It is, and nobody was censored", exclude=name
+                    ),
+                    Answer("It is known at the time of prediction", known_before=name),
+                ],
+            )
+    for name in draft.source.table.distinct_headers:
+        if not spec.follow_up and name not in (*draft.roles, *spec.exclude) and _named_as_follow_up(name):
+            yield Note(
+                f"Column {name!r} may be a follow-up time. If patients were followed for different times, the censored "
+                "now count as free of the event: give --follow-up and --horizon."
+            )
+
+
+def known_only_after_the_outcome(draft: Draft) -> Iterator[Note]:
+    """A cause of death, or a score at discharge, gives the outcome away by its values or by being recorded at all."""
+    if draft.events is None:
+        return
+    events = draft.events[_sample(draft.events)]
+    for column, values in _suspects(draft):
+        name, seen = header_of(column), ~np.isnan(values)
+        if column.score and column.visit and draft.spec.outcome and _one_sided(seen, events):
+            yield Caution(
+                f"Column {column.name!r} is recorded on one side of the outcome only, so its gaps give it away."
+            )
+            continue
+        strength, evidence = _gives_away(column, values, events)
+        text = f"Column {column.name!r} {'all but' if strength >= GIVES_AWAY else 'partly'} gives away the outcome."
+        if strength >= DECIDES and not column.score and not _why_follow_up(column, values, events):
+            answers = [
+                Answer("Only after the outcome", exclude=name),
+                Answer("At the time of prediction", known_before=name),
+            ]
+            yield Question(f"{text} When is it known?", evidence, answers)
+        elif evidence:
+            yield Caution(f"{text} If it is known only after the outcome, leave it out.", evidence)
+
+
+def _one_sided(seen: np.ndarray, events: Floats) -> str | None:
+    """The evidence, if a column is recorded for only those with the event or only those without, beyond chance."""
+    for side, who in ((1, "with"), (0, "without")):
+        other = events != side
+        expected, found = seen.sum() * other.mean(), (seen & other).sum()
+        if not seen.all() and expected >= 10 and found <= 0.03 * expected:
+            mine = (seen & ~other).sum()
+            recorded = f"is recorded for {mine:,} of {(~other).sum():,} patients {who} the event"
+            return f"{recorded}, and for {found} of the other {other.sum():,}"
+    return None
+
+
+def _gives_away(column: Column, values: Floats, events: Floats) -> tuple[float, str]:
+    """How strongly, on the scale of an AUC, and the evidence if that is worth a word."""
+    seen, name = ~np.isnan(values), f"Column {column.name!r}"
+    if how := _one_sided(seen, events):
+        return 1.0, f"{name} {how}."
+    if not seen.all() and (auc := 0.5 + abs(_auc(seen.astype(float), events) - 0.5)) >= GIVES_AWAY:
+        return auc, f"{name} has an AUC of {auc:.3f} for being recorded or not."
+    values, events, score = values[seen], events[seen], values[seen]
+    if column.categorical and len(events):
+        level = values.astype(int)
+        sizes = np.bincount(level)
+        rates = np.bincount(level, events) / np.maximum(sizes, 1)
+        score = rates[level] if len(sizes) <= max(2, len(events) / 10) else np.zeros(len(level))
+    auc = 0.5 + abs(_auc(score, events) - 0.5)
+    if auc >= GIVES_AWAY:
+        # A few patients can be told apart perfectly by chance.
+        return auc if min(
+            events.sum(), (1 - events).sum()
+        ) >= 20 else GIVES_AWAY, f"{name} has an AUC of {auc:.3f} on its own."
+    if column.categorical and len(events):
+        # Levels that are all events or all non-events, where chance would give at least 20 of the other kind.
+        pure = np.flatnonzero(np.where(rates == 0, events.mean(), (rates == 1) * (1 - events.mean())) * sizes >= 20)
+        if len(pure):
+            who = "every" if rates[pure[0]] else "no"
+            return (
+                auc,
+                f"In {column.name!r}, {who} patient with {column.levels[pure[0]]!r} has the event.",
+            )
+    return auc, ""

@@ -1,0 +1,181 @@
+"""A second cohort, with its outcomes, read into the columns and levels of the first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..columns import Column
+from ..errors import InputError
+from ..files.table import Table, listed, rows_text
+from ..files.text import folded
+from ..numerics.arrays import Floats
+from . import measures, patients
+from .build import begin, finish, stop_at_questions
+from .cells import Cells, Fault
+from .checks.levels import doubtful_levels_of_the_outcome
+from .checks.rows import refuse_units_and_totals
+from .checks.twins import unlikely_twins
+from .cohort import Cohort
+from .draft import Draft
+from .findings import Answer, Caution, Note, Question
+from .headers import Headers
+from .intake import Intake, header_of
+from .new_patients import NewPatients
+from .spec import CohortSpec
+
+
+def read_second(table: Table, first: Cohort, spec: CohortSpec, first_table: Table | None = None) -> Cohort:
+    """`spec` is the first cohort's. An absent predictor and a new level are gaps, and its `reading` counts them.
+
+    With `first_table`, the patients' IDs are compared too. The order of its rows does not depend on their outcomes.
+    """
+    try:
+        draft = _read(table, first, spec)
+        if draft.used:
+            draft.findings += _shared_rows(draft, first)
+            if first_table is not None and draft.id:
+                draft.findings += _shared_ids(draft, _read(first_table, first, spec, own=True))
+        stop_at_questions(draft)
+    except InputError as error:
+        raise InputError(*(f"In the second cohort, {table.name}: {problem}" for problem in error.problems)) from None
+    return finish(draft, first.targets, first.predictors, by_outcome=False)
+
+
+class _Validated(NewPatients):
+    """Leaving out the rows with odd values would bias a validation, so each must be settled. A new level is a gap."""
+
+    new_levels: list[Note]
+
+    def note_faults(self, cells: Cells, faults: list[Fault], place: int) -> None:
+        column, new = self.intake.columns[place], faults[0].which
+        if not column.categorical:
+            raise InputError(*cells.told(faults))
+        if column.kind != "nominal" and new.all() and len(new) > 1:
+            raise InputError(
+                f"{cells.found(new)}, and none of the first cohort's levels ({listed(map(repr, column.levels), 12)}). "
+                "Code the column as the first cohort does."
+            )
+        self.new_levels = [
+            *getattr(self, "new_levels", []),
+            Caution(
+                f"Column {cells.name!r} has levels that the first cohort lacks. They count as gaps.",
+                f"{cells.found(new)}: {cells.counts[new].sum():,} in all.",
+            ),
+        ]
+
+
+def _read(table: Table, first: Cohort, spec: CohortSpec, own: bool = False) -> Draft:
+    intake = Intake.of(first, spec)
+    headers = Headers(table, intake.headers)
+    roles = {column.name: column.role for column in first.reading.columns if column.role != "left out"}
+    essential = [name for name, role in roles.items() if role in ("outcome", "follow-up", "time")]
+    essential += [intake.id] if intake.id and intake.time else []
+    essential += [header_of(c) for c in first.columns if first.outcome and c.name in first.outcome.derived_from]
+    if absent := [headers.absent(name, may_be_empty=False) for name in essential if name not in headers]:
+        raise InputError(*absent)
+    draft = begin(_aligned(table, intake.headers, headers), replace(spec, questions="stop"))
+    draft.roles = roles
+    draft.source.conditions = []  # the intake applies them
+    refuse_units_and_totals(draft)
+    patients.drop_copies(draft)
+    patients.read_visits(draft, intake.visits)
+    patients.read_outcome(draft)
+    with draft.problems:
+        patients.find_patients(draft)
+    draft.id = draft.id if draft.id in headers else None
+    source = draft.source
+    rows = slice(None) if source.rows is None else source.rows
+    kept = replace(source.table, frame=source.table.frame.iloc[rows], lines=source.table.lines[rows])
+    new = _Validated(kept, intake, range(len(first.columns)), spec, own)
+    draft.used = list(zip(first.columns, new.values.T, strict=True))
+    draft.findings += getattr(new, "new_levels", [])
+    draft.findings += [Caution("Some values are far outside the first cohort's.", text) for text in new.warnings]
+    for name in dict.fromkeys(header_of(column) for column in first.columns if header_of(column) not in headers):
+        near = f" If it is {listed(map(repr, headers.near(name)))}, rename that." if headers.near(name) else ""
+        draft.findings.append(Caution(f"The second cohort has no column {name!r}, so every patient lacks it.{near}"))
+    draft.side = [_side_column(draft, column) for column in first.side_columns]
+    draft.outcome = first.outcome
+    for column, values in draft.used:
+        if first.outcome and (events := first.outcome.from_column(column.name, values)) is not None:
+            draft.y = events
+    draft.findings += doubtful_levels_of_the_outcome(draft)
+    return draft
+
+
+def _aligned(table: Table, names: tuple[str, ...], headers: Headers) -> Table:
+    """With the first cohort's headers, and empty columns for those that it lacks. Its own other columns stay."""
+    theirs = {name: headers[name] for name in names if name in headers}
+    theirs |= {
+        header: header for header in table.distinct_headers if header not in theirs.values() and header not in names
+    }
+    columns = {name: table.column(header).reset_index(drop=True) for name, header in theirs.items()}
+    frame = pd.DataFrame(columns).reindex(columns=[*theirs, *(name for name in names if name not in theirs)])
+    labels = {name: table.labels[header] for name, header in theirs.items() if header in table.labels}
+    ranges = {name: table.missing_ranges[header] for name, header in theirs.items() if header in table.missing_ranges}
+    return replace(table, frame=frame, labels=labels, missing_ranges=ranges)
+
+
+def _side_column(draft: Draft, column: Column) -> tuple[Column, Floats]:
+    """With levels of its own, as its centres are other centres."""
+    if len(draft.source[column.name].raw):
+        for encoded in measures.encode_each(draft, [column.name], grouping=column.categorical):
+            return encoded
+    return column, np.full(len(draft.lines), np.nan)
+
+
+def _same_patients(evidence: str) -> Question:
+    return Question(
+        "Some of its patients seem to be in the first cohort too, which would flatter the validation.",
+        f"{evidence} Take them out of one cohort.",
+        [Answer("If they are different patients after all", duplicates="keep")],
+    )
+
+
+def _shared_rows(draft: Draft, first: Cohort) -> Iterator[Note]:
+    """Compared on the columns that the second cohort has."""
+    columns = [
+        pd.factorize(np.concatenate([first.values[:, place], values]))[0]
+        for place, (_, values) in enumerate(draft.used)
+        if not np.isnan(values).all()
+    ]
+    if columns and draft.spec.duplicates != "keep":
+        twins = unlikely_twins(columns, np.arange(len(columns[0])) < len(first))[len(first) :]
+        if twins.any():
+            found = f"{twins.sum():,} equal one of the first's in every column, far more than by chance"
+            yield _same_patients(f"{found}: {rows_text(draft.lines[twins])}.")
+
+
+def _shared_ids(draft: Draft, first: Draft) -> Iterator[Note]:
+    """Two hospitals may each count their patients from 1. Such IDs are the same patients only if their values agree."""
+    if draft.spec.duplicates == "keep" or first.id is None:
+        return
+    ours, theirs = _ids(draft), _ids(first)
+    pairs = ours.reset_index().merge(theirs.drop_duplicates().reset_index(), on="id")
+    if pairs.empty:
+        return
+    rows, others = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
+    excess = variance = 0.0
+    for (_, values), (_, known) in zip(draft.used, first.used, strict=True):
+        both = ~np.isnan(values[rows] + known[others])
+        chance = pd.Series(values[rows][both]).map(pd.Series(known).value_counts(normalize=True)).fillna(0)
+        excess += (values[rows] == known[others]).sum() - chance.sum()
+        variance += (chance * (1 - chance)).sum()
+    if not (_counted(ours) and _counted(theirs)) or excess > 2 + 6 * np.sqrt(variance):
+        shared = listed(map(repr, pairs["id"].unique()))
+        yield _same_patients(
+            f"Both cohorts have the IDs {shared} in column {draft.id!r}: {rows_text(draft.lines[rows])}."
+        )
+
+
+def _ids(draft: Draft) -> pd.Series:
+    cells = draft.source[str(draft.id)]
+    ids = cells.per_row(np.array([folded(text) for text in cells.plain], dtype=object), None)
+    return pd.Series(ids[draft.visits.first_rows] if draft.visits else ids, name="id").dropna()
+
+
+def _counted(ids: pd.Series) -> bool:
+    """Whether these look like a count of the patients, such as 1, 2, 3 or P001, P002, rather than a register's."""
+    numbers = pd.to_numeric(ids.str.extract(r"^\D*(\d{1,15})$")[0])
+    return bool(numbers.notna().all() and np.ptp(numbers) < 20 * len(numbers) and numbers.min() < 10_002)
