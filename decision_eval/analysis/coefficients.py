@@ -1,6 +1,6 @@
 """The model's terms under each method: the ratio with its interval, and its bias against complete data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,20 +15,35 @@ COLUMNS = ["term", "of_target", "odds_ratio", "low", "high", "se", "reference", 
 
 
 def coefficient_rows(stored: Stored, records: Sequence[Record], references: Sequence[Record]) -> list[dict[str, Any]]:
+    """The ratio and its interval are from fits on the whole cohort, as a training fold's interval is too wide.
+
+    Without such a fit, the ratio is the folds' mean, and has no interval. The bias is always the folds'.
+    """
     terms = list(dict.fromkeys(term for record in records for term in record.coefficients))
     if not terms:
         return []
 
-    def stacked(some: Sequence[Record]) -> Floats:
-        return np.array([[r.coefficients.get(term, [np.nan] * 4) for term in terms] for r in some]).transpose(2, 0, 1)
+    def stacked(fits: Sequence[Mapping[str, Sequence[float]]]) -> Floats:
+        return np.array([[fit.get(term, [np.nan] * 4) for term in terms] for fit in fits or [{}]]).transpose(2, 0, 1)
 
-    estimate, variance, freedom, of_target = stacked(records)
-    biases = estimate - stacked(references or [Record()])[0]
+    def on_everyone(some: Sequence[Record]) -> Floats:
+        fits = [r.coefficients if stored.study.protocol == "apparent" else r.whole_cohort for r in some]
+        return np.array([average(part) for part in stacked([fit for fit in fits if fit])])
+
+    estimates, _, _, of_target = stacked([record.coefficients for record in records])
+    biases = estimates - stacked([record.coefficients for record in references])[0]
+    whole, variance, degrees_of_freedom, _ = on_everyone(records)
+    reference = on_everyone(references)[0]
     # The model's variances take rows as independent, so they would be too small for repeated patients.
-    mean, se = average(estimate), np.sqrt(average(variance)) * (1 if stored.cohort.patients is None else np.nan)
-    reach = stdtrit(average(freedom), 0.975) * se
-    logs = {"odds_ratio": mean, "low": mean - reach, "high": mean + reach, "reference": average(estimate - biases)}
+    se = np.sqrt(variance) * (1 if stored.cohort.patients is None else np.nan)
+    reach = stdtrit(degrees_of_freedom, 0.975) * se
+    logs = {
+        "odds_ratio": np.where(np.isnan(whole), average(estimates), whole),
+        "low": whole - reach,
+        "high": whole + reach,
+        "reference": np.where(np.isnan(reference), average(estimates - biases), reference),
+    }
     columns = {name: np.exp(np.clip(log, -700, 700)) for name, log in logs.items()}
-    columns |= {"of_target": average(of_target) > 0, "se": se, "n": np.isfinite(estimate).sum(axis=0)}
+    columns |= {"of_target": average(of_target) > 0, "se": se, "n": np.isfinite(estimates).sum(axis=0)}
     columns |= {"bias": average(biases), "mcse": monte_carlo_error(biases)}
     return [{"term": term} | {name: own[k] for name, own in columns.items()} for k, term in enumerate(terms)]
