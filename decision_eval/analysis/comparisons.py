@@ -12,7 +12,8 @@ from ..numerics.arrays import Bools, Floats
 from .giveaway import giveaway, p_given_predictors
 from .scores import Scored, Scores, StudyScores
 from .stored import Stored
-from .tables import average
+from .tables import average, half_width
+from .verdict import Loss
 
 FEWEST_DECISIONS = 10
 TESTED_MASKS = 5
@@ -48,6 +49,24 @@ class Comparison:
     def place(self, method: str) -> int:
         return self.stored.case.methods.index(method)
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.stored.gaps(self.scenario, self.stored.replicates[self.scenario][0]).any())
+
+    def against(self, method: str, rivals: Sequence[str]) -> tuple[Floats, Floats]:
+        """The method's loss against each rival, and the covariance of those losses."""
+        me, others, v = self.place(method), [self.place(name) for name in rivals], self.scored.covariance
+        covariance = v[np.ix_(others, others)] - v[others, me][:, None] - v[me, others] + v[me, me]
+        return self.losses[me] - self.losses[others], covariance
+
+    def loss(self, method: str, versus: str) -> Loss:
+        [loss], [[variance]] = self.against(method, [versus])
+        return self.as_loss(method, versus, float(loss), float(half_width(variance, self.scored.units)))
+
+    def as_loss(self, method: str, versus: str, loss: float, reach: float) -> Loss:
+        low, high = (loss - reach, loss + reach) if np.isfinite(reach) else (None, None)
+        return Loss(method, versus, self.metric, self.label, loss, low, high)
+
     def margin(self, ranked: Sequence[str]) -> float:
         if isinstance(margin := self.stored.study.margin, float):
             return margin
@@ -78,29 +97,35 @@ class Comparison:
         return giveaway(masks[0][:, np.isin(cohort.targets, cohort.predictors)], cohort.events)[0]
 
 
-def metric_of(stored: Stored, target: int) -> str:
-    study = stored.study
+def metrics_of(stored: Stored) -> list[tuple[str, str]]:
+    """The verdict's metric with its target: one decision metric for all targets, or an error for each."""
+    study, cohort = stored.study, stored.cohort
     if study.metric in metrics.DECISION:
-        return study.metric
-    if study.metric == "auto" and stored.cohort.outcome:
-        return "net_benefit" if isinstance(study.threshold, float) else "brier"
-    if stored.cohort.columns[target].categorical:
-        return "misclassified"
-    return "rmse" if study.metric == "rmse" else "mae"
+        return [(study.metric, stored.all_targets)]
+    if study.metric == "auto" and cohort.outcome:
+        return [("net_benefit" if isinstance(study.threshold, float) else "brier", stored.all_targets)]
+    of_numbers = "rmse" if study.metric == "rmse" else "mae"
+    targets = (cohort.columns[j] for j in cohort.targets)
+    return [("misclassified" if column.categorical else of_numbers, column.name) for column in targets]
 
 
-def comparisons_of(scores: StudyScores, redrawn: StudyScores) -> Iterator[Comparison]:
-    for stored, scenarios in scores.items():
-        keys = []
-        for j, name in zip(stored.cohort.targets, stored.case.targets, strict=True):
-            metric = metric_of(stored, j)
-            keys.append((metric, stored.all_targets if metric in metrics.DECISION else name))
-        for scenario, as_drawn in scenarios.items():
-            judged = as_drawn | redrawn[stored][scenario] if stored.judged_risks(scenario) == "redrawn" else as_drawn
-            for key in dict.fromkeys(keys):
-                if key in judged and stored.gaps(scenario, stored.replicates[scenario][0]).any():
-                    parts = [stored.case.name, key[1] if len(set(keys)) > 1 else "", str(scenario)]
-                    yield Comparison(stored, scenario, *key, ", ".join(filter(None, parts)), judged, as_drawn)
+def judged_scores(scores: StudyScores, redrawn: StudyScores) -> StudyScores:
+    return {
+        stored: {s: own | redrawn[stored][s] if stored.judged_risks(s) == "redrawn" else own for s, own in by.items()}
+        for stored, by in scores.items()
+    }
+
+
+def comparisons_of(judged: StudyScores, as_drawn: StudyScores) -> Iterator[Comparison]:
+    """A scenario that deleted nothing has none. Real gaps have theirs even if there are none, to judge the model by."""
+    for stored, scenarios in judged.items():
+        keys = metrics_of(stored)
+        for scenario, scores in scenarios.items():
+            for key in (key for key in keys if key in scores):
+                label = ", ".join(filter(None, [stored.case.name, key[1] if len(keys) > 1 else "", str(scenario)]))
+                comparison = Comparison(stored, scenario, *key, label, scores, as_drawn[stored][scenario])
+                if scenario.rate is None or comparison.has_gaps:
+                    yield comparison
 
 
 def why_no_verdict(cohorts: Sequence[Stored], comparisons: Sequence[Comparison]) -> str | None:
@@ -115,6 +140,7 @@ def why_no_verdict(cohorts: Sequence[Stored], comparisons: Sequence[Comparison])
         return "No scenario has gaps with true values or outcomes to judge by. Give an outcome, or a rate above 0."
     for stored in cohorts:
         own = [c for c in comparisons if c.stored is stored and metrics.METRICS[c.metric].of == "decisions"]
+        own = [comparison for comparison in own if comparison.has_gaps]
         if own and not any(map(_decisions_differ, own)):
             return (
                 "At this threshold nearly all patients get the same decision, whatever the method, so the decisions "

@@ -1,150 +1,98 @@
-"""The simplest method that is shown to lose less than the margin against the best, in every scenario."""
+"""From a study's scores to its verdict. docs/verdict.md says the same in words."""
 
-import math
 from collections.abc import Sequence
-from functools import cache
-
-import numpy as np
-from scipy.special import ndtr, stdtrit
+from dataclasses import replace
 
 from .. import metrics
-from ..evaluation.records import REFERENCE, Scenario
 from ..imputers.registry import USUAL_PRACTICE, in_order
-from ..numerics.arrays import Floats
 from ..numerics.threads import one_thread
-from ..seeds import rng_for
-from .comparisons import Comparison, comparisons_of, metric_of, why_no_verdict, why_not_ranked
+from . import gap_cost, wording
+from .choice import best_first
+from .comparisons import Comparison, comparisons_of, judged_scores, metrics_of, why_no_verdict, why_not_ranked
 from .group_estimates import for_group_estimates
+from .performance import empty_target_warnings, model_warnings, performance
 from .scores import StudyScores
-from .stored import Stored
-from .tables import average
-from .verdict import OUTSIDE, UNDECIDED, UNRANKED, WITHIN, Counts, Standing, Verdict, in_words
+from .shrinkage import shrinkage_factor
+from .standings import worst_standing
+from .verdict import UNRANKED, WITHIN, Loss, Standing, Verdict, Words
 
 
 @one_thread()
 def decide(scores: StudyScores, redrawn: StudyScores) -> Verdict:
-    first, comparisons = next(iter(scores)), list(comparisons_of(scores, redrawn))
-    metric = "+".join(dict.fromkeys(metric_of(first, j) for j in first.cohort.targets))
-    if reason := why_no_verdict(list(scores), comparisons):
+    """`redrawn` has the scenarios whose gaps give the outcome away, scored with new patients' gaps redrawn."""
+    cohorts, judged = list(scores), judged_scores(scores, redrawn)
+    comparisons = list(comparisons_of(judged, scores))
+    metric = "+".join(dict.fromkeys(name for name, _ in metrics_of(cohorts[0])))
+    if reason := why_no_verdict(cohorts, comparisons):
         return Verdict("inconclusive", None, metric, None, reason)
-    names = in_order({name for stored in scores for name in stored.case.methods})
-    excluded = {name: reason for name in names if (reason := why_not_ranked(name, comparisons))}
-    ranked = [name for name in names if name not in excluded]
-    unranked = tuple(Standing(name, UNRANKED, reason=reason) for name, reason in excluded.items())
-    if len(ranked) < 2:
-        text = "Fewer than two methods could be ranked. Add methods, or mend the ones that failed."
-        return Verdict("inconclusive", None, metric, None, text, standings=unranked)
+    names = in_order({name for stored in cohorts for name in stored.case.methods})
+    unranked = [Standing(name, UNRANKED, reason=why) for name in names if (why := why_not_ranked(name, comparisons))]
+    if not (ranked := [name for name in names if name not in {s.method for s in unranked}]):
+        text = "No method could be ranked. Add methods, or mend the ones that failed."
+        return Verdict("inconclusive", None, metric, None, text, standings=tuple(unranked))
 
-    results = {name: [_standing(comparison, name, ranked) for comparison in comparisons] for name in ranked}
-    standings = {name: _worst(own) for name, own in results.items()}
-    safe = [name for name in ranked if standings[name].status == WITHIN]
-    worst = {name: max(_share(s.loss, s.margin) for s in own) for name, own in results.items()}
-    pick = safe[0] if safe else next((name for name in ranked if worst[name] <= 1), min(ranked, key=worst.__getitem__))
-    needed = (
-        None
-        if safe
-        else min(filter(None, (_patients_needed(own, comparisons) for own in results.values())), default=None)
-    )
-    usual = USUAL_PRACTICE if USUAL_PRACTICE in ranked and pick != USUAL_PRACTICE else str(standings[pick].rival)
-    counts = _counts(comparisons, pick, usual)
-    hardly = len(safe) == len(ranked)
-    return Verdict(
-        "recommended" if safe else "inconclusive",
-        pick if safe else None,
+    standings = {name: worst_standing(name, ranked, comparisons) for name in ranked}
+    within = [name for name in ranked if standings[name].status == WITHIN]
+    order = best_first(ranked, comparisons)
+    if cohorts[0].study.prefer == "simplest":
+        order = list(dict.fromkeys(within + order))
+    method, own = order[0], standings[order[0]]
+    gaps_matter, cost = gap_cost.gap_cost(method, comparisons)
+    verdict = Verdict(
+        "recommended",
+        method,
         metric,
-        standings[pick].margin,
-        in_words(standings[pick], metric, hardly, needed, worst[pick] > 1, counts, bool(first.study.simulate)),
-        pick,
-        hardly,
-        needed,
-        counts,
-        for_group_estimates(scores),
-        (*standings.values(), *unranked),
+        own.margin,
+        text="",
+        best_guess=method,
+        hardly_matters=within == ranked,
+        for_group_estimates=for_group_estimates(scores),
+        standings=(*standings.values(), *unranked),
+        certainty="shown" if method in within else "likely",
+        at_most=None if own.high is None else max(own.high, 0.0),
+        simplest=next(iter(within), None),
+        gaps_matter=gaps_matter,
+        gap_cost=cost,
+        alternatives=tuple(_worst_loss(name, method, comparisons) for name in order),
     )
+    return _in_words(_with_model_quality(verdict, method, judged), method, comparisons)
 
 
-def _standing(comparison: Comparison, name: str, ranked: Sequence[str]) -> Standing:
-    """By one-sided 95% bounds that hold for all rivals at once (Hsu's multiple comparisons with the best)."""
-    methods, scored = comparison.stored.case.methods, comparison.scored
-    rivals = [other for other in ranked if other != name]
-    me, others = methods.index(name), [methods.index(other) for other in rivals]
-    cost = average(scored.values) * (-1 if metrics.METRICS[comparison.metric].better == "higher" else 1)
-    losses, margin = cost[me] - cost[others], _margin(comparison, float(cost[[me, *others]].min()))
-    v = scored.covariance
-    covariance = v[np.ix_(others, others)] - v[others, me][:, None] - v[me, others] + v[me, me]
-    loss, rival = float(losses.max()), rivals[losses.argmax()]
-    if not np.isfinite(covariance).all():
-        return Standing(name, UNDECIDED, loss, None, None, margin, comparison.label, rival)
-    se = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    reach = stdtrit(scored.units - 1, ndtr(_critical(covariance, se))) * se
-    low, high = float((losses - reach).max()), float((losses + reach).max())
-    status = WITHIN if high <= margin + 1e-12 else OUTSIDE if low > margin else UNDECIDED
-    return Standing(name, status, loss, low, high, margin, comparison.label, rival)
+def _worst_loss(name: str, versus: str, comparisons: Sequence[Comparison]) -> Loss:
+    losses = [(c.loss(name, versus), max(c.margin([name, versus]), 1e-12)) for c in comparisons]
+    return max(losses, key=lambda pair: pair[0].loss / pair[1])[0]
 
 
-def _critical(covariance: Floats, se: Floats) -> float:
-    """The 95th percentile of the largest of these correlated normal deviates, by seeded simulation."""
-    varies = se > 1e-6 * se.max()
-    if varies.sum() < 2:
-        return 1.6448536
-    values, vectors = np.linalg.eigh(covariance[np.ix_(varies, varies)] / np.outer(se[varies], se[varies]))
-    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-    deviates = root @ _normals(len(values))
-    return max(float(np.quantile(deviates.max(axis=0), 0.95)), 1.6448536)
+def _with_model_quality(verdict: Verdict, method: str, judged: StudyScores) -> Verdict:
+    performances, warnings, factors = [], [], []
+    for stored, scenarios in judged.items():
+        own = list(empty_target_warnings(stored))
+        if stored.cohort.outcome:
+            performances.append(performance(stored, scenarios[stored.nearest_scenario], method))
+            factors.append(shrinkage_factor(stored, method))
+            own += model_warnings(stored, performances[-1], factors[-1])
+        warnings += [f"{stored.label}: {text}" if len(judged) > 1 else text for text in own]
+    shrinkage = factors[0] if factors and len(judged) == 1 else None
+    return replace(verdict, performance=tuple(performances), warnings=tuple(warnings), shrinkage=shrinkage)
 
 
-@cache
-def _normals(rivals: int) -> Floats:
-    return rng_for("critical value").standard_normal((rivals, 4000))
-
-
-def _margin(comparison: Comparison, best: float) -> float:
-    if isinstance(margin := comparison.stored.study.margin, float):
-        return margin
-    default = metrics.METRICS[comparison.metric].margin
-    assert default
-    return default(best, comparison.stored.event_rate)
-
-
-def _share(amount: float | None, margin: float | None) -> float:
-    return math.inf if amount is None else amount / max(margin or 0.0, 1e-12)
-
-
-def _worst(standings: Sequence[Standing]) -> Standing:
-    return max(standings, key=lambda s: ((WITHIN, UNDECIDED, OUTSIDE).index(s.status), _share(s.high, s.margin)))
-
-
-def _patients_needed(standings: Sequence[Standing], comparisons: Sequence[Comparison]) -> int | None:
-    """Roughly, if the losses stayed as they are while the intervals shrank with the root of the cohort's size."""
-    needs = []
-    for s, comparison in zip(standings, comparisons, strict=True):
-        if s.loss is None or s.high is None or s.margin is None or s.loss >= s.margin:
-            return None
-        needs.append(comparison.scored.units * ((s.high - s.loss) / (s.margin - s.loss)) ** 2)
-    step = 10 ** max(int(math.log10(max(*needs, 1))) - 1, 0)
-    return int(math.ceil(max(needs) / step) * step)
-
-
-def _counts(comparisons: Sequence[Comparison], name: str, rival: str) -> Counts | None:
-    """Against the reference. Real gaps have none, so there against `rival`."""
-    found = []
-    for stored, scenario, scores in ((c.stored, c.scenario, c.scores) for c in comparisons):
-        target, m = stored.all_targets, stored.case.methods.index(name)
-        if ("decisions_changed", target) in scores:
-            both = [float(average(scores[k, target].values)[m]) for k in ("decisions_changed", "events_missed")]
-            found.append(Counts(name, REFERENCE, str(scenario), *both))
-        elif scenario.rate is None and ("brier", target) in scores:
-            found.append(Counts(name, rival, str(scenario), *_disagreement(stored, scenario, name, rival)))
-    return max(found, key=lambda counts: (counts.versus == REFERENCE, counts.decisions_changed), default=None)
-
-
-def _disagreement(stored: Stored, scenario: Scenario, name: str, rival: str) -> list[float]:
-    counts = []
-    for replicate in stored.replicates[scenario]:
-        folds = stored.reference(replicate).arrays["folds"]
-        records = (stored.record(scenario, replicate, method) for method in (name, rival))
-        own, other = ((r.arrays["risks"] >= stored.thresholds(r, folds))[:, stored.known] for r in records)
-        wanted = ("decisions_changed", "events_missed")
-        decisions = metrics.Decisions(own * 1.0, own, stored.observed(stored.known), 1, other[0])
-        counts.append([estimate.value[0] for _, estimate in metrics.of_decisions(decisions, wanted)])
-    return np.mean(counts, axis=0).tolist()
+def _in_words(verdict: Verdict, method: str, comparisons: Sequence[Comparison]) -> Verdict:
+    """With the counts and the indicator's gain, whose sentences name their scenarios."""
+    ranked = [other.method for other in verdict.alternatives]
+    rivals = [name for name in (USUAL_PRACTICE, *ranked) if name in ranked and name != method]
+    counted = gap_cost.counts(method, next(iter(rivals), None), comparisons)
+    gained = gap_cost.indicator_gain(method, comparisons)
+    cost = wording.what_gaps_cost(verdict, *counted) if counted else ""
+    if errors := [c for c in comparisons if c.metric not in metrics.DECISION]:
+        worst = max(errors, key=lambda c: (c.target == errors[0].target, c.losses[c.place(method)]))
+        cost = f"{cost} {wording.error_of_values(method, worst)}".strip()
+    recoverable = any(gap_cost.gap_cost(name, comparisons)[0] != "yes" for name in ranked)
+    words = Words(
+        wording.what_to_do(verdict, comparisons, recoverable),
+        cost,
+        wording.how_good(verdict.performance, verdict.shrinkage),
+        wording.how_sure(verdict, comparisons),
+        wording.informative_gaps(*gained) if gained else "",
+    )
+    text = " ".join([*verdict.warnings, *words.by_heading().values()])
+    return replace(verdict, text=text, words=words, counts=counted and counted[0], indicator_gain=gained and gained[0])

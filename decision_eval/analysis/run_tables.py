@@ -30,14 +30,15 @@ def run_tables(cohorts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for stored in cohorts:
         notes, seconds = Counter[tuple[str, str]](), defaultdict[str, list[float]](list)
-        references = {r: stored.reference(r) for r in sorted(set[int]().union(*stored.replicates.values()))}
+        finished = sorted(set[int]().union(*stored.replicates.values()))
+        references = {r: stored.record(None, r, REFERENCE, arrays=False) for r in finished}
         notes.update((REFERENCE, note) for r in references.values() for note in Counter(r.notes).elements())
         for scenario, replicates in stored.replicates.items():
             complete = [references[r] for r in replicates] if scenario.rate is not None else []
             rows["failures"] += _failures(place(stored, scenario) | {"method": REFERENCE}, complete)
             rows["masks"] += _masks(stored, scenario) if replicates else []
             for name in stored.case.methods:
-                records = [_without_arrays(stored.record(scenario, r, name)) for r in replicates]
+                records = [stored.record(scenario, r, name, arrays=False) for r in replicates]
                 here = place(stored, scenario) | {"method": name}
                 notes.update((name, note) for record in records for note in Counter(record.notes).elements())
                 seconds[name] += [record.seconds for record in records]
@@ -54,11 +55,6 @@ def run_tables(cohorts: Sequence[Stored]) -> dict[str, pd.DataFrame]:
         rows["notes"] += [here | {"method": name, "note": note, "fits": n} for (name, note), n in notes.items()]
         rows["costs"] += [here | {"method": name, "seconds": cost} for name, cost in _costs(stored, seconds).items()]
     return {name: pd.DataFrame(rows[name], columns=[*own, "cohort", "target"]) for name, own in COLUMNS.items()}
-
-
-def _without_arrays(record: Record) -> Record:
-    record.arrays = {}
-    return record
 
 
 def _failures(here: dict[str, Any], records: Sequence[Record]) -> list[dict[str, Any]]:

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import metrics
-from ..evaluation.records import Record, Scenario
+from ..evaluation.records import PROBED_REPLICATES, Record, Scenario
 from ..numerics.arrays import Bools, Floats
 from ..numerics.estimate import Estimate
 from ..numerics.threads import one_thread
 from .imputations import imputations_of
 from .stored import Stored
-
-PROBED_REPLICATES = 5
 
 
 @dataclass(eq=False)

@@ -30,8 +30,8 @@ class Stored:
             for scenario in self.case.scenarios
         }
 
-    def record(self, scenario: Scenario | None, replicate: int, method: str) -> Record:
-        return self.store.record(self.plan[Slot(self.case.name, scenario, replicate, method)])
+    def record(self, scenario: Scenario | None, replicate: int, method: str, arrays: bool = True) -> Record:
+        return self.store.record(self.plan[Slot(self.case.name, scenario, replicate, method)], arrays)
 
     def reference(self, replicate: int) -> Record:
         return self.record(None, replicate, REFERENCE)

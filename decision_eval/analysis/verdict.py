@@ -1,12 +1,13 @@
-"""What a verdict holds, and how it is put into words."""
+"""What a verdict holds. It is plain data, and `verdict.json` is the same data."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from .. import metrics
-from ..evaluation.records import REFERENCE
 
 WITHIN, OUTSIDE, UNDECIDED, UNRANKED = "within margin", "outside margin", "undecided", "not ranked"
+GapsMatter = Literal["yes", "no", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,19 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Loss:
+    """What `method` loses against `versus` in one scenario, with a 95% interval. A negative loss is a gain."""
+
+    method: str
+    versus: str
+    metric: str
+    scenario: str
+    loss: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
 class Counts:
     """Per 1,000 patients, `method` against `versus`, in the scenario where most decisions change."""
 
@@ -33,10 +47,101 @@ class Counts:
     scenario: str
     decisions_changed: float
     events_missed: float
+    cohort: str
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A metric with its 95% interval over patients."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+    def excludes(self, value: float) -> bool:
+        return self.low is not None and self.high is not None and not self.low <= value <= self.high
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The recommended pipeline before shrinkage, in the scenario most like the cohort as it is."""
+
+    cohort: str
+    scenario: str
+    event_rate: float
+    auc: Interval | None
+    brier: Interval | None
+    sensitivity: Interval | None
+    specificity: Interval | None
+    calibration_slope: Interval | None
+    calibration_intercept: Interval | None
+
+
+@dataclass(frozen=True)
+class Words:
+    """The verdict for a clinician. An answer that does not apply is empty."""
+
+    what_to_do: str
+    what_gaps_cost: str
+    how_good: str
+    how_sure: str
+    informative_gaps: str
+
+    def by_heading(self) -> dict[str, str]:
+        answers = {
+            "What to do": self.what_to_do,
+            "What the gaps cost": self.what_gaps_cost,
+            "How good the model is": self.how_good,
+            "How sure we are": self.how_sure,
+            "Informative gaps": self.informative_gaps,
+        }
+        return {heading: text for heading, text in answers.items() if text}
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The method to use on new patients, how sure that is, what the gaps cost and how good the model is.
+
+    Attributes
+    ----------
+    verdict, method
+        "recommended" and the method, or "inconclusive" and None for a study that can support no choice.
+    metric, margin
+        What methods are judged by, and the largest loss in it that counts as unimportant.
+    text
+        `warnings` and `words` in one paragraph, or why there is no verdict.
+    best_guess
+        The same as `method`.
+    hardly_matters
+        Whether every ranked method is shown to be within the margin.
+    counts
+        The decisions that the gaps change and the events that they hide, per 1,000 patients.
+    for_group_estimates
+        The method that least distorts a mean, a spread or a share.
+    standings
+        Each method's loss against the best of the others, or why it is not ranked.
+    certainty, at_most
+        `at_most` is the 95% bound on the method's loss against the best. It is "shown" if that is within the margin,
+        and else "likely".
+    simplest
+        The simplest method that is shown to be within the margin, if any.
+    gaps_matter, gap_cost
+        Whether the method's loss against complete data is beyond the margin, and that loss in its worst scenario.
+    indicator_gain
+        Where the gaps predict the outcome: the method's loss against a missing flag, if gaps arise that way in use.
+    performance, warnings
+        How good each cohort's model is, and what should be read before anything else.
+    shrinkage
+        What the final model's slopes are multiplied by. None for several cohorts, which have no one model.
+    alternatives
+        Every ranked method, best first, with its loss against the recommended one in its worst scenario.
+
+    Examples
+    --------
+    >>> Verdict("inconclusive", None, "brier", None, "The run was interrupted.")
+    Verdict (inconclusive): The run was interrupted.
+    """
+
     verdict: Literal["recommended", "inconclusive"]
     method: str | None
     metric: str
@@ -44,11 +149,20 @@ class Verdict:
     text: str
     best_guess: str | None = None
     hardly_matters: bool = False
-    """Every ranked method is within the margin."""
-    patients_needed: int | None = None
     counts: Counts | None = None
     for_group_estimates: str | None = None
-    standings: tuple[Standing, ...] = field(default=())
+    standings: tuple[Standing, ...] = ()
+    certainty: Literal["shown", "likely"] | None = None
+    at_most: float | None = None
+    simplest: str | None = None
+    gaps_matter: GapsMatter | None = None
+    gap_cost: Loss | None = None
+    indicator_gain: Loss | None = None
+    performance: tuple[Performance, ...] = ()
+    warnings: tuple[str, ...] = ()
+    shrinkage: float | None = None
+    alternatives: tuple[Loss, ...] = ()
+    words: Words | None = None
 
     def __repr__(self) -> str:
         return f"Verdict ({self.verdict}): {self.text}"
@@ -56,38 +170,18 @@ class Verdict:
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def best_of(self, names: Collection[str]) -> Loss | None:
+        """The best ranked method among these, with its loss against the recommended one."""
+        return next((other for other in self.alternatives if other.method in names), None)
 
-WORDS = {"brier": "Brier score", "net_benefit": "net benefit", "auc": "AUC", "misclassified": "share of wrong levels"}
+    @staticmethod
+    def loss_in_words(other: Loss) -> str:
+        interval = f" (95% CI {other.low:.2g} to {other.high:.2g})" if other.low is not None else ""
+        label = metric_in_words(other.metric)
+        return f"Against {other.versus}, {other.method} loses {other.loss:.2g} in {label}{interval}."
 
 
-def in_words(
-    pick: Standing, metric: str, hardly: bool, needed: int | None, trades: bool, counts: Counts | None, simulated: bool
-) -> str:
-    name, words = pick.method, " and ".join(WORDS.get(part, part.upper()) for part in metric.split("+"))
-    margin = f"the margin ({pick.margin:.2g} in {words})"
-    if pick.status == WITHIN:
-        text = f"Use {name}. It is the simplest method shown to stay within {margin} of the best in every scenario."
-        text += " So does every other ranked method: the choice hardly matters here." if hardly else ""
-    else:
-        text = f"No method is shown to stay within {margin} of the best in every scenario. The best guess is {name}."
-        if needed:
-            text += (
-                f" About {needed:,} {'replicates' if simulated else 'patients'}, or a wider margin, would settle it."
-            )
-        elif trades:
-            text += " The best method differs by scenario: keep only the mechanisms and rates that you expect."
-        else:
-            text += " More replicates would settle it."
-    if counts:
-        missed = round(counts.events_missed)
-        events = (
-            f"{abs(missed)} {'more' if missed > 0 else 'fewer'} event{' is' if abs(missed) == 1 else 's are'} missed"
-        )
-        versus = "complete data" if counts.versus == REFERENCE else counts.versus
-        text += (
-            f" With {name} instead of {versus}, of 1,000 patients, {counts.decisions_changed:.0f} decisions change and "
-            f"{events if missed else 'no more events are missed'} ({counts.scenario})."
-        )
-    if metric.split("+")[0] not in metrics.DECISION:
-        text += " This is about individual values only, not about means, spreads or shares."
-    return text
+def metric_in_words(name: str) -> str:
+    """A metric's label, as it reads inside a sentence."""
+    label = metrics.METRICS[name].label
+    return label if label.isupper() or label.startswith("Brier") else label.lower()

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from .. import metrics
+from ..analysis.verdict import Verdict
 from ..errors import RunError
 from ..evaluation.records import REFERENCE
 from ..results import Results
@@ -23,7 +24,13 @@ def show(results: Results, folder: Path) -> None:
         raise RunError(
             f"No method gave a usable result. See {folder / 'report.html'}." if results.complete else UNFINISHED
         )
-    print(f"\n{_short_table(results)}\n\n{_wrapped(results.verdict().text)}\n\nReport: {folder / 'report.html'}")
+    print(f"\n{_short_table(results)}\n\n{_answers(results.verdict())}\n\nReport: {folder / 'report.html'}")
+
+
+def _answers(verdict: Verdict) -> str:
+    """The same as the report's first screen."""
+    answers = [f"{heading}: {text}" for heading, text in verdict.words.by_heading().items()] if verdict.words else []
+    return "\n".join(map(_wrapped, [*(f"Warning: {text}" for text in verdict.warnings), *(answers or [verdict.text])]))
 
 
 def _short_table(results: Results) -> str:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.cohorts import ROOT, cell, clinic, quick, visits
@@ -13,14 +14,14 @@ def statuses(results):
     return {standing.method: standing.status for standing in results.verdict().standings}
 
 
-def test_a_target_that_does_not_matter_is_dropped():
-    verdict = quick(clinic(5000, slope=0), methods=RIVALS, replicates=3).verdict()
-    assert (verdict.verdict, verdict.method, verdict.metric, verdict.hardly_matters) == (
-        "recommended",
-        "drop",
-        "brier",
-        True,
-    )
+def test_a_target_that_does_not_matter_can_be_dropped_and_is_where_the_simplest_is_preferred():
+    results = quick(clinic(5000, slope=0), methods=["drop", "mode", "expected"])
+    verdict = results.verdict()
+    assert (verdict.method, verdict.simplest, verdict.certainty) == ("expected", "drop", "shown")
+    assert (verdict.metric, verdict.hardly_matters, verdict.gaps_matter) == ("brier", True, "no")
+    assert 0 <= verdict.at_most <= verdict.margin and "about as good: leaving the predictor out" in verdict.text
+    simplest = quick(clinic(5000, slope=0), methods=["drop", "mode", "expected"], prefer="simplest").verdict()
+    assert (simplest.method, simplest.best_of(["mode", "expected"]).method) == ("drop", "mode")
 
 
 def test_a_strong_target_that_an_auxiliary_column_predicts_is_imputed_by_regression():
@@ -39,10 +40,71 @@ def test_a_strong_target_that_an_auxiliary_column_predicts_is_imputed_by_regress
     assert "proxy" not in set(results.coefficients()["term"])
 
 
-def test_a_small_cohort_is_inconclusive_and_says_what_would_settle_it():
-    verdict = quick(clinic(100), methods=RIVALS).verdict()
-    assert (verdict.verdict, verdict.method) == ("inconclusive", None)
-    assert verdict.best_guess in verdict.text and verdict.patients_needed > 100
+def test_a_small_cohort_keeps_the_sound_default_though_luck_favours_another():
+    verdict = quick(clinic(100, slope=0.2), methods=["drop", "mode", "expected", "knn"]).verdict()
+    assert (verdict.verdict, verdict.method, verdict.best_guess) == ("recommended", "expected", "expected")
+    assert next(s for s in verdict.standings if s.method == "expected").loss > 0
+    assert (verdict.certainty, verdict.simplest) == ("likely", None) and verdict.at_most > verdict.margin
+    assert "not shown" in verdict.words.how_sure
+
+
+def curved(n):
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, n))
+    marker = a**2 - 1 + 0.3 * noise
+    return pd.DataFrame({"a": a, "marker": marker, "dead": (rng.random(n) < expit(-1 + marker)) * 1})
+
+
+def test_the_default_is_left_for_a_method_that_is_clearly_better_and_the_next_best_is_named_with_its_loss():
+    results = quick(curved(1000), methods=["drop", "expected", "knn"], rates=0.5)
+    verdict, brier = results.verdict(), results.summary().query("metric == 'brier'").set_index("method")["mean"]
+    other = verdict.best_of(["drop", "expected"])
+    assert (verdict.method, other.method, other.versus) == ("knn", "expected", "knn")
+    assert 0 < other.low < other.loss == approx(brier["expected"] - brier["knn"])
+    assert verdict.best_of(["knn", "drop"]).loss == 0 and verdict.best_of(["rf"]) is None
+
+
+def test_without_a_sound_default_the_best_score_wins():
+    assert quick(methods=["drop", "knn"]).verdict().method == "knn"
+
+
+def test_a_lone_method_is_recommended_with_no_claim_about_others():
+    verdict = quick(methods="mode").verdict()
+    assert (verdict.method, verdict.certainty, verdict.at_most) == ("mode", "likely", None)
+    assert not verdict.hardly_matters and "compared with no other" in verdict.text
+
+
+def test_a_strong_predictor_that_new_patients_lack_should_be_collected():
+    results = quick(clinic(2000), rates=0.95, missing_at="deployment", methods=["drop", "mode", "expected"])
+    verdict = results.verdict()
+    own = results.summary().query("method == @verdict.method").set_index("metric")
+    assert verdict.gaps_matter == "yes" and verdict.words.what_to_do.startswith("Collect marker")
+    cost = verdict.gap_cost
+    assert [cost.loss, cost.low, cost.high] == approx(own.loc["brier", ["delta", "delta_low", "delta_high"]].tolist())
+    assert f"the AUC falls by {-own['delta']['auc']:.3f}" in verdict.words.what_gaps_cost
+
+
+def test_a_model_of_noise_is_called_useless_before_anything_is_recommended():
+    verdict = quick(clinic(200).assign(dead=np.random.default_rng(0).integers(0, 2, 200))).verdict()
+    assert verdict.text.startswith("The model is not shown to be better than giving everyone the event rate")
+    assert quick().verdict().warnings == ()
+
+
+@pytest.mark.parametrize(("shrinkage", "remedy"), [("auto", "is shrunk for that"), ("none", "Recalibrate it")])
+def test_an_overfitted_model_is_called_miscalibrated(shrinkage, remedy):
+    noise = np.random.default_rng(1).normal(size=(25, 200))
+    frame = clinic(200, slope=2).assign(**{f"noise{k}": column for k, column in enumerate(noise)})
+    verdict = quick(frame, shrinkage=shrinkage, questions="warn").verdict()
+    assert "risks are too extreme" in verdict.warnings[0] and remedy in verdict.warnings[0]
+    assert verdict.performance[0].calibration_slope.high < 1 and (verdict.shrinkage < 0.8) == (shrinkage == "auto")
+
+
+def test_a_target_that_one_centre_alone_records_is_named_as_empty_in_training():
+    frame = clinic(400).assign(site=np.repeat(list("abcd"), 100))
+    frame.loc[100:, "marker"] = np.nan
+    settings = {"mechanisms": "as-is", "predictors": ["age", "marker"], "questions": "warn"}
+    assert "no training patient had a value of marker" in quick(frame, fold_by="site", **settings).verdict().warnings[0]
+    assert quick(frame, **settings).verdict().warnings == ()
 
 
 def test_the_apparent_protocol_gives_no_verdict():
@@ -73,6 +135,22 @@ def test_real_gaps_that_predict_the_outcome_keep_indicator_out_of_the_ranking(me
     assert results.summary()[["rate", "reference", "delta"]].isna().all(axis=None) == (mechanism == "as-is")
 
 
+def test_the_gain_of_a_flag_is_stated_and_gaps_that_persist_let_it_win():
+    settings = {"mechanisms": "as-is", "methods": ["indicator", "expected"]}
+    results = quick(informative_gaps(), **settings)
+    verdict, brier = results.verdict(), results.summary().query("metric == 'brier'").set_index("method")["mean"]
+    assert verdict.method == "expected" and "--gaps-persist" in verdict.words.informative_gaps
+    assert 0 < verdict.indicator_gain.low < verdict.indicator_gain.loss == approx(brier.diff()["expected"])
+    persisting = quick(informative_gaps(), gaps_persist=True, **settings).verdict()
+    assert (persisting.method, persisting.indicator_gain) == ("indicator", None)
+
+
+def test_gaps_that_persist_are_judged_as_drawn():
+    settings = {"mechanisms": "mar-2:1", "rates": 0.5, "methods": ["indicator", "expected"]}
+    found = [quick(clinic(600), gaps_persist=persist, **settings).verdict().method for persist in (False, True)]
+    assert found == ["expected", "indicator"]
+
+
 def test_a_flexible_model_reads_such_gaps_through_the_mode():
     results = quick(informative_gaps(), mechanisms="as-is", methods=RIVALS, model=DecisionTreeClassifier(max_depth=4))
     assert statuses(results)["mode"] == "not ranked" != statuses(results)["lr"]
@@ -100,8 +178,8 @@ def test_an_empty_comparison_recommends_nothing(settings, cause):
 
 def test_without_a_model_values_and_group_estimates_get_separate_answers():
     score = {"target": "s1", "baseline": "s0", "bounds": (0, 21), "predictors": "age", "outcome": None}
-    verdict = quick(visits(3000), methods=["mean", "lr", "mice"], replicates=5, rates=0.5, **score).verdict()
-    assert (verdict.metric, verdict.method, verdict.for_group_estimates) == ("mae", "lr", "mice")
+    verdict = quick(visits(3000), methods=["mean", "expected", "mice"], replicates=5, rates=0.5, **score).verdict()
+    assert (verdict.metric, verdict.method, verdict.for_group_estimates) == ("mae", "expected", "mice")
 
 
 @pytest.mark.parametrize(("role", "ranked"), [("predictors", True), ("auxiliary", False)])

@@ -1,0 +1,73 @@
+"""Whether the model is any good, and what must be said before a method is recommended for it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+
+import numpy as np
+
+from .. import metrics
+from .scores import Scores
+from .stored import Stored
+from .tables import average, own_interval
+from .verdict import Interval, Performance
+from .wording import estimate, listed
+
+SLOPES = (0.8, 1.25)
+INTERCEPT = 0.2
+"""Calibration is called poor beyond these, if its interval also excludes the ideal. They are conventions."""
+
+
+def performance(stored: Stored, scores: Scores, method: str) -> Performance:
+    m, intervals = stored.case.methods.index(method), dict[str, Interval | None]()
+    for name in (field.name for field in fields(Performance) if field.name in metrics.DECISION):
+        intervals[name] = None
+        if (scored := scores.get((name, stored.all_targets))) and np.isfinite(value := average(scored.values)[m]):
+            low, high = (float(end[m]) if np.isfinite(end[m]) else None for end in own_interval(name, scored))
+            intervals[name] = Interval(float(value), low, high)
+    return Performance(stored.label, str(stored.nearest_scenario), stored.event_rate, **intervals)
+
+
+def model_warnings(stored: Stored, found: Performance, shrinkage: float) -> Iterator[str]:
+    published = stored.case.modelling is not None and not stored.case.modelling.refits
+    model, auc, rate = "The published model" if published else "The model", found.auc, found.event_rate
+    if auc and (auc.value <= 0.5 or (not auc.excludes(0.5) and auc.value < 1)):
+        yield (
+            f"{model} is not shown to be better than giving everyone the event rate (AUC {estimate(auc)}). "
+            "No way of filling the gaps mends that."
+        )
+        return
+    if faults := list(_calibration_faults(found)):
+        mended = shrinkage < 1 and all(fault.startswith("too extreme") for fault in faults)
+        remedy = "The final model is shrunk for that." if mended else "Recalibrate it before you use its risks."
+        yield f"{model} is miscalibrated here: its risks are {listed(faults)}. {remedy}"
+    if found.brier and found.brier.value >= rate * (1 - rate):
+        yield (
+            f"{model}'s risks{', before shrinkage,' * (shrinkage < 1)} are no better than giving everyone the event "
+            f"rate (Brier score {found.brier.value:.4f} against {rate * (1 - rate):.4f})."
+        )
+
+
+def _calibration_faults(found: Performance) -> Iterator[str]:
+    slope, intercept = found.calibration_slope, found.calibration_intercept
+    if intercept and intercept.excludes(0) and abs(intercept.value) > INTERCEPT:
+        yield f"too {'low' if intercept.value > 0 else 'high'} (calibration intercept {estimate(intercept)})"
+    if slope and slope.excludes(1) and not SLOPES[0] <= slope.value <= SLOPES[1]:
+        yield f"too {'extreme' if slope.value < 1 else 'close together'} (calibration slope {estimate(slope)})"
+
+
+def empty_target_warnings(stored: Stored) -> Iterator[str]:
+    """A target whose recorded values all lie in one fold leaves that fold's pipelines nothing to learn from."""
+    empty = np.zeros(len(stored.cohort.targets), dtype=bool)
+    for scenario, replicates in stored.replicates.items():
+        for replicate in replicates:
+            reference: Mapping[str, np.ndarray] = stored.reference(replicate).arrays
+            folds, recorded = reference["folds"], ~np.isnan(reference["truth"])
+            if stored.study.missing_at != "deployment":
+                recorded &= ~stored.gaps(scenario, replicate)
+            if folds.any():  # with one fold, the pipelines learned from other patients
+                empty |= [np.count_nonzero(np.bincount(folds[rows])) < 2 for rows in recorded.T]
+    if empty.any():
+        yield (
+            f"In some folds no training patient had a value of {listed(np.array(stored.case.targets)[empty].tolist())}"
+            ", so no method could learn to fill it there. Collect it more widely, or delete less."
+        )
