@@ -1,7 +1,7 @@
 """Cox models of the risk by a horizon. `y` has a time and a status per row, with follow-up ended at the horizon."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -69,14 +69,20 @@ class Cox(Regression):
         return sets.times, sets.hazard_steps(x @ self.coef)
 
     def _risk_sets(self, y: Floats) -> RiskSets:
-        time, status = until(y, self.horizon)
-        return RiskSets(time, status == self.cause)
+        return _risk_sets(np.asarray(y, float).tobytes(), self.horizon, self.cause)
 
     def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit:
         return self._risk_sets(y).fit(x, penalty, start)
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
         self.coef[0] += np.log(self.hazard_steps(x, y)[1].sum())
+
+
+@lru_cache(maxsize=2)
+def _risk_sets(outcomes: bytes, horizon: float, cause: int) -> RiskSets:
+    """Remembered, as every draw of every method fits the same outcomes, and a model must not keep them."""
+    time, status = until(np.frombuffer(outcomes).reshape(-1, 2), horizon)
+    return RiskSets(time, status == cause)
 
 
 class CauseSpecific(Model):

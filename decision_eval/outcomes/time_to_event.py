@@ -76,7 +76,7 @@ class TimeToEvent(Outcome):
             raise InputError(f"No patient has {self.name} = {self.event} by the horizon of {horizon}. {unit}")
 
     def events(self, y: Floats) -> Floats:
-        return np.where(np.isnan(y).any(axis=1), np.nan, until(y, self.horizon)[1] == EVENT)
+        return np.where(np.isnan(y[:, 0] + y[:, 1]), np.nan, until(y, self.horizon)[1] == EVENT)
 
     def observed(self, y: Floats) -> Observed:
         return CensoredObserved(y, self.horizon, bool(self.competing))
