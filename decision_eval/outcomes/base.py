@@ -67,6 +67,11 @@ class Outcome(ABC):
         return "No event", "Event"
 
     @property
+    def rate_name(self) -> str:
+        """What the event rate is called, if it is not the share of patients whose `events` are 1."""
+        return ""
+
+    @property
     def estimators(self) -> str:
         """Sentences for a paper's methods, if the metrics need more than counting."""
         return ""

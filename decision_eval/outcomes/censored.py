@@ -57,8 +57,8 @@ class CensoredObserved(Observed):
                     result.influence[row] = residuals * len(centred) / fit.information[1, 1]
         return result
 
-    def calibration_slope_at_horizon(self, risk: Floats) -> Estimate:
-        return self._logistic_slope(risk)
+    def calibration_slope_at_horizon(self, risk: Floats) -> Estimate | None:
+        return None if self._competing else self._logistic_slope(risk)
 
     def _states(self) -> tuple[Ints, int]:
         return 2 * self._censoring.run + self.event, 2 * len(self._censoring.sizes)

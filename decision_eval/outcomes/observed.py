@@ -70,7 +70,7 @@ class Observed:
         return self._logistic_slope(risk)
 
     def calibration_slope_at_horizon(self, risk: Floats) -> Estimate | None:
-        """None for an outcome without a horizon."""
+        """The logistic slope, where `calibration_slope` is another one."""
         return None
 
     def calibration_intercept(self, risk: Floats) -> Estimate:

@@ -47,13 +47,17 @@ class TimeToEvent(Outcome):
         return "No event seen", "Event by the horizon"
 
     @property
+    def rate_name(self) -> str:
+        return "Aalen-Johansen risk" if self.competing else "Kaplan-Meier risk"
+
+    @property
     def estimators(self) -> str:
         model = "Risks were cumulative incidences from cause-specific Cox models" if self.competing else ""
         return (
             f"Follow-up was censored at the horizon. {model or 'Risks came from a Cox model'}, with Efron's method for "
             "ties. Metrics were weighted by the inverse probability of censoring, from the reverse Kaplan-Meier "
             "estimate in the patients being scored. Net benefit and calibration curves used the "
-            f"{'Aalen-Johansen' if self.competing else 'Kaplan-Meier'} risk within each group of patients."
+            f"{self.rate_name} within each group of patients."
         )
 
     def pack(self, time: Floats, status: Floats | Ints) -> Floats:

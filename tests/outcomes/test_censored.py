@@ -37,7 +37,8 @@ def test_without_censoring_before_the_horizon_each_metric_equals_its_binary_form
     outcome, y, risk = cohort(400, 0, kind, loss=0)
     y[y[:, 0] > HORIZON + 1] = HORIZON, 0
     found, binary = scored(outcome.observed(y), risk), scored(Observed(outcome.events(y) == 1), risk)
-    found["calibration_slope"] = found.pop("calibration_slope_at_horizon")
+    if kind == "cox":
+        found["calibration_slope"] = found.pop("calibration_slope_at_horizon")
     assert found.keys() == binary.keys()
     for name, (value, influence) in binary.items():
         assert found[name].value == approx(value, abs=1e-12), name
