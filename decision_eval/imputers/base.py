@@ -21,6 +21,20 @@ class Completed:
     """By column, the rows whose imputation left the declared bounds."""
 
 
+@dataclass(frozen=True, eq=False)
+class History:
+    """The mean and SD of each column's imputed values as the chains ran. Levels count by their position."""
+
+    columns: tuple[int, ...]
+    means: Floats
+    """Shape (draws, iterations, columns), as is `sds`."""
+    sds: Floats
+
+    def of(self, columns: Collection[int]) -> "History":
+        kept = np.array([j in columns for j in self.columns], dtype=bool)
+        return History(tuple(j for j in self.columns if j in columns), self.means[..., kept], self.sds[..., kept])
+
+
 class Imputer(ABC):
     """Parameters only: it has no training table, and fits nothing. The registry says which methods keep donors."""
 
@@ -47,8 +61,9 @@ class MethodFit(ABC):
     def for_new_patients(self, may_lack: Collection[int]) -> Imputer:
         """Fit all that is left to fill these columns. The answers do not depend on which other columns are named."""
 
-    def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
-        return self.for_new_patients(np.flatnonzero(np.isnan(values).any(axis=0)).tolist()).fill(values, keys)
+    def history(self) -> History | None:
+        """Of the training rows' chains, for a method that runs them itself."""
+        return None
 
 
 def gaps_in(values: Floats, columns: Sequence[Column], fillable: Collection[int] | None = None) -> dict[int, Ints]:

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..numerics.arrays import Floats, Ints, Keys
+from ..seeds import seed_for
 from .base import Completed, Imputer, MethodFit, gaps_in, in_rows_with_several
-from .column_model import ColumnModel, Learner, Regression, labels
+from .column_model import ColumnModel, Learner, Regression, labels, note_single_value
+from .cross_products import CrossProducts
 from .features import Features
-from .learners.linear import linear
+from .learners.linear import Equation, linear
 from .registry import WARM_START
+from .scales import extremes
 from .table import TrainingTable
 from .valid import ValidValues
 
@@ -39,6 +42,8 @@ class ChainedImputer(Imputer):
     models: Mapping[int, ColumnModel]
     expected: bool
     """Counts are not rounded, and class probabilities are kept beside the labels."""
+    smearing: Mapping[int, float]
+    """By column on the log scale, what is added to a prediction so that it comes back as a mean, not a median."""
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
         gaps, x = gaps_in(values, self.features.columns, self.models), self.features.encode(values)
@@ -50,13 +55,13 @@ class ChainedImputer(Imputer):
 
     def completed(self, values: Floats, gaps: Mapping[int, Ints], x: Floats, keys: Keys) -> Completed:
         """`x` holds the features, with provisional values in the gaps."""
-        completed = Completed(values.copy())
-        for j, rows in gaps.items():
-            answer = self.models[j].predict(x, rows, keys)
-            self.valid.write(completed, rows, j, labels(answer), whole=not self.expected)
+        answers = {j: self.models[j].predict(x, rows, keys) for j, rows in gaps.items()}
+        cells = {j: self.features.in_units(j, labels(answers[j]) + self.smearing.get(j, 0.0)) for j in gaps}
+        completed = self.valid.completed(values, gaps, cells, whole=not self.expected)
+        for j, answer in answers.items():
             if self.expected and answer.ndim == 2:
                 completed.shares[j] = np.eye(answer.shape[1])[completed.values[:, j].astype(int)]
-                completed.shares[j][rows] = np.maximum(answer, 0.0)
+                completed.shares[j][gaps[j]] = np.maximum(answer, 0.0)
         return completed
 
 
@@ -64,30 +69,59 @@ class WarmStart:
     """The training table with provisional values in its gaps. All learners share it, and so their fits."""
 
     def __init__(self, table: TrainingTable) -> None:
-        self.table, self.x = table, table.features.encode(table.values)
+        self.table, self._products = table, CrossProducts(table.features, table.features.encode(table.values))
+        self.x = self._products.x
         self._regressions: dict[int, Regression] = {}
-        for _ in range(SWEEPS if len(table.gaps) > 1 else 0):
-            for j in table.gaps:
-                self._update(j, Regression(table, j, self.x))
+        self._least_squares: dict[int, ColumnModel] = {}
+        self._limits: dict[int, tuple[float, float]] = {}
         # A lone incomplete column needs a start only as another column's input.
         self._waiting = list(table.gaps) if len(table.gaps) == 1 else []
+        for sweep in range(0 if self._waiting else SWEEPS):
+            for j, rows in table.gaps.items():
+                if table.columns[j].categorical and sweep < SWEEPS - 1:
+                    self._products.put(rows, j, self._rough_shares(j))
+                else:
+                    self._update(j)
+                    del self._regressions[j]
+                    self._least_squares.clear()
 
-    def regression(self, j: int) -> Regression:
+    def model(self, j: int, name: str, learner: Learner, report_to: MethodFit | None = None) -> ColumnModel:
+        table = self.table
+        if self._waiting and self._waiting != [j]:
+            self._update(self._waiting.pop())
         if j not in self._regressions:
-            if self._waiting and self._waiting != [j]:
-                regression = self.regression(self._waiting[0])
-                self._update(self._waiting.pop(), regression)
-            self._regressions[j] = Regression(self.table, j, self.x)
-        return self._regressions[j]
+            self._regressions[j] = Regression(table, j, self.x, seed_for(table.seed, j))
+        regression = self._regressions[j]
+        if learner is not linear or table.columns[j].categorical or note_single_value(table, j, None):
+            return regression.fit(name, learner, report_to)
+        if j not in self._least_squares:
+            self._least_squares[j] = regression.solved_by(self._equation(j, regression.inputs))
+        return self._least_squares[j]
 
-    def _update(self, j: int, regression: Regression) -> None:
+    def provisional(self, j: int) -> Provisional:
+        if j not in self._limits:
+            lowest, highest = extremes(self.table.modelled(j), self.table.min_cell)
+            self._limits[j] = float(lowest.mean()), float(highest.mean())
+        return Provisional(self.model(j, WARM_START, linear), *self._limits[j])
+
+    def _equation(self, j: int, inputs: Ints) -> Equation:
+        """What `linear` gives for a number, without a pass over the rows."""
+        products, penalty = self._products, self.table.parameters.get(WARM_START, {}).get("penalty") or 0.0
+        observed = products.without(self.table.gaps.get(j, np.arange(0)))
+        coef = products.solve(observed, products.response(j), products.used(inputs), penalty).coef
+        return Equation(coef[-1:], coef[None, inputs] if len(inputs) else np.zeros((1, 1)))
+
+    def _rough_shares(self, j: int) -> Floats:
+        """Class probabilities by least squares: they only start the last sweep, whose logistic fits cost far more."""
+        products, rows = self._products, self.table.gaps[j]
+        observed, used = products.without(rows), products.used(self.table.features.inputs(j))
+        indicators = np.eye(max(len(self.table.columns[j].levels), 2))[1:]
+        coef = [products.solve(observed.copy(order="F"), products.response(j, one), used).coef for one in indicators]
+        return (self.x[rows] @ np.transpose(coef)).clip(0, 1)
+
+    def _update(self, j: int) -> None:
         rows = self.table.gaps[j]
-        self.table.features.put(self.x, rows, j, _provisional(regression).predict(self.x, rows, self.table.keys))
-
-
-def _provisional(regression: Regression) -> Provisional:
-    seen = regression.problem.y
-    return Provisional(regression.fit(WARM_START, linear), float(seen.min()), float(seen.max()))
+        self._products.put(rows, j, self.provisional(j).predict(self.x, rows, self.table.keys))
 
 
 class Chained(MethodFit):
@@ -103,12 +137,24 @@ class Chained(MethodFit):
         yield self._imputer(table.gaps, {}).completed(table.values, table.gaps, self.start.x, table.keys)
 
     def for_new_patients(self, may_lack: Collection[int]) -> ChainedImputer:
-        start = {j: _provisional(self.start.regression(j)) for j in may_lack} if len(may_lack) > 1 else {}
-        return self._imputer(may_lack, start)
+        return self._imputer(may_lack, {j: self.start.provisional(j) for j in may_lack if len(may_lack) > 1})
 
     def _imputer(self, columns: Collection[int], start: Mapping[int, Provisional]) -> ChainedImputer:
-        models = {j: self.start.regression(j).fit(self.name, self.learner, self) for j in columns}
-        return ChainedImputer(self.table.features, self.table.valid, start, models, self.expected)
+        table = self.table
+        models = {j: self.start.model(j, self.name, self.learner, self) for j in columns}
+        # A model that takes the logarithm again needs the expected logarithm, which is the prediction as it stands.
+        smearing = {
+            j: self._smearing(j, model)
+            for j, model in models.items()
+            if self.expected and table.features.logged[j] and table.columns[j].name not in table.transformed
+        }
+        return ChainedImputer(table.features, table.valid, start, models, self.expected, smearing)
+
+    def _smearing(self, j: int, model: ColumnModel) -> float:
+        """The logarithm of the factor that gives the observed rows' predictions their observed mean."""
+        table = self.table
+        predicted = model.predict(self.start.x, np.flatnonzero(~np.isnan(table.values[:, j])), table.keys)
+        return float(np.log(table.observed(j).sum() / np.exp(predicted).sum()))
 
 
 def expected(table: TrainingTable) -> MethodFit:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from ..columns import Column
 from ..numerics.arrays import Floats, Ints, Keys
-from ..seeds import seed_for
 from .base import MethodFit
 from .problem import Feature, Model, Problem
 from .table import TrainingTable
@@ -35,6 +35,13 @@ class ColumnModel:
         scores[:, self.present] = answer
         return scores
 
+    def cells(self, x: Floats, rows: Ints, keys: Keys, draw: int) -> Floats:
+        return labels(self.predict(x, rows, keys, draw))
+
+    def drawn(self, rng: np.random.Generator) -> Self:
+        """In multiple imputation, a learner's model draws its own parameters."""
+        return self
+
 
 @dataclass(frozen=True)
 class Constant(Model):
@@ -50,37 +57,48 @@ class Constant(Model):
 class Regression:
     """Column j on the features `x`, over the table's rows where it is observed. Any learner can solve it."""
 
-    def __init__(self, table: TrainingTable, j: int, x: Floats, *labels: object) -> None:
-        self.column, self.inputs = table.columns[j], table.features.inputs(j)
-        rows = np.flatnonzero(~np.isnan(table.values[:, j]))
-        y = table.values[rows, j]
-        self.only = float(y[0]) if y.min() == y.max() else None
-        self.present = np.flatnonzero(np.bincount(y.astype(int))) if self.column.categorical else np.arange(0)
-        described = tuple(table.features.described[i] for i in self.inputs)
-        self.problem = Problem(
-            x=_taken(x, rows, self.inputs),
-            y=np.searchsorted(self.present, y).astype(float) if self.column.categorical else y,
-            classes=len(self.present),
-            column=self.column,
-            features=described or (Feature(Column("constant", "continuous"), 0.0, 1.0),),
-            seed=seed_for(table.seed, j, *labels),
-            tuned=table.tuned,
-            parameters=table.parameters,
-        )
+    def __init__(self, table: TrainingTable, j: int, x: Floats, seed: int) -> None:
+        self.table, self.j, self.x, self.seed = table, j, x, seed
+        self.column, self.inputs, self.y = table.columns[j], table.features.inputs(j), table.modelled(j)
+        self.present = np.flatnonzero(np.bincount(self.y.astype(int))) if self.column.categorical else np.arange(0)
+        self._fits: dict[str, Any] = {}
 
     def fit(self, name: str, learner: Learner, report_to: MethodFit | None = None) -> ColumnModel:
-        model: Model
-        if self.only is None:
-            model = self.problem.fit(name, learner)
-            notes = model.notes
-        else:
-            model = Constant(self.only, self.column.categorical)
-            notes = (f"{self.column.name!r} had a single value in the training rows, which filled its gaps.",)
+        if note_single_value(self.table, self.j, report_to):
+            return self.solved_by(Constant(float(self.y[0]), self.column.categorical))
+        model = self._fits.get(name) or self._problem().fit(name, learner)
         if report_to:
-            report_to.notes.update(notes)
+            report_to.notes.update(model.notes)
             if model.chosen:
                 report_to.chosen[self.column.name] = dict(model.chosen)
-        return ColumnModel(self.column, self.inputs, self.present, model.for_prediction())
+        return self.solved_by(model.for_prediction())
+
+    def solved_by(self, model: Model) -> ColumnModel:
+        return ColumnModel(self.column, self.inputs, self.present, model)
+
+    def _problem(self) -> Problem:
+        """Made anew for each learner: a copy of the table for every column would fill the memory."""
+        table, features = self.table, self.table.features.described
+        return Problem(
+            x=_taken(self.x, np.flatnonzero(~np.isnan(table.values[:, self.j])), self.inputs),
+            y=np.searchsorted(self.present, self.y).astype(float) if self.column.categorical else self.y.copy(),
+            classes=len(self.present),
+            column=self.column,
+            features=tuple(features[i] for i in self.inputs) or (Feature(Column("constant", "continuous"), 0.0, 1.0),),
+            seed=self.seed,
+            tuned=table.tuned,
+            parameters=table.parameters,
+            fits=self._fits,
+        )
+
+
+def note_single_value(table: TrainingTable, j: int, report_to: MethodFit | None) -> bool:
+    """Whether the column has nothing to learn."""
+    single = bool(table.modelled(j).min() == table.modelled(j).max())
+    if single and report_to:
+        name = table.columns[j].name
+        report_to.notes.add(f"{name!r} had a single value in the training rows, which filled its gaps.")
+    return single
 
 
 def _taken(x: Floats, rows: Ints, inputs: Ints) -> Floats:

@@ -42,7 +42,7 @@ class OwnImputer(Imputer):
         for j in gaps:
             if columns[j].kind == "nominal" and (answer[:, j] % 1).any():
                 self.notes.add(f"It treated the unordered levels of {columns[j].name!r} as numbers; they were rounded.")
-        yield self.valid.completed(values, answer)
+        yield self.valid.taken_from(answer, values)
 
 
 class Own(MethodFit):
@@ -61,7 +61,9 @@ class Own(MethodFit):
                 estimator = seeded_clone(self.estimator, table.seed)
                 estimator.fit(_frame(estimator, table.values, _known_by(table.columns, visit)))
                 self._fitted[visit] = estimator
-        return OwnImputer(table.valid, {visit: self._fitted[visit] for visit in visits}, self.notes)
+        # Not the table's limits, which keep a positive column above zero: a user may mean to fill with zeros.
+        valid = ValidValues.of(table.columns, table.values)
+        return OwnImputer(valid, {visit: self._fitted[visit] for visit in visits}, self.notes)
 
 
 def _known_by(columns: Sequence[Column], visit: int) -> dict[int, Column]:

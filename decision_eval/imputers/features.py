@@ -1,37 +1,44 @@
-"""Columns as the learners see them: numbers and drop-first dummies, all standardised."""
+"""Columns as the learners see them: numbers, some as logarithms, and drop-first dummies, all standardised."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..columns import Column
+from ..columns import Column, derived_places
 from ..numerics.arrays import Floats, Ints
 from .problem import Feature
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Each array has an entry per feature."""
-
     columns: tuple[Column, ...]
+    log_floor: Floats
+    """By column: 0, or if its model scale is the logarithm, the value that anything smaller is raised to."""
     owner: Ints
-    """The column that it comes from."""
+    """By feature, as the rest: the column that it comes from."""
     level: Ints
     """The level that a dummy marks; 0 for a number."""
     centre: Floats
     scale: Floats
 
     @staticmethod
-    def of(columns: Sequence[Column], values: Floats) -> "Features":
+    def of(columns: Sequence[Column], values: Floats, log_floor: Floats | None = None) -> "Features":
         """`values` has at least one observed cell in every column."""
         levels = [range(1, max(len(column.levels), 2)) if column.categorical else [0] for column in columns]
         owner = np.repeat(np.arange(len(columns)), [len(marked) for marked in levels])
-        unscaled = Features(tuple(columns), owner, np.concatenate(levels), np.zeros(len(owner)), np.ones(len(owner)))
+        log_floor = np.zeros(len(columns)) if log_floor is None else log_floor
+        unscaled = Features(
+            tuple(columns), log_floor, owner, np.concatenate(levels), np.zeros(len(owner)), np.ones(len(owner))
+        )
         raw = unscaled._raw(values)
         centre, spread = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
         return replace(unscaled, centre=centre, scale=np.where(spread > 1e-12 * np.abs(centre), spread, 1.0))
+
+    @cached_property
+    def logged(self) -> list[bool]:
+        return [floor > 0 for floor in self.log_floor]
 
     @cached_property
     def blocks(self) -> list[slice]:
@@ -51,7 +58,22 @@ class Features:
     def _raw(self, values: Floats) -> Floats:
         wide = values.take(self.owner, axis=1)
         np.copyto(wide, wide == self.level, where=(self.level > 0) & (wide == wide))
+        for j in np.flatnonzero(self.log_floor).tolist():
+            wide[:, self.blocks[j].start] = self.modelled(j, values[:, j])
         return wide
+
+    def modelled(self, j: int, cells: Floats) -> Floats:
+        """Column j's values on its model scale."""
+        return np.log(np.maximum(cells, self.log_floor[j])) if self.logged[j] else cells
+
+    def in_units(self, j: int, cells: Floats) -> Floats:
+        """The inverse of `modelled`."""
+        if not self.logged[j]:
+            return cells
+        cells = cells.clip(-100, 100)
+        # Twelve digits, so that a donor's 3.1 does not come back as 3.1000000000000005.
+        shift = 10.0 ** np.maximum(11 - np.floor(cells / np.log(10)), 0)
+        return np.rint(np.exp(cells) * shift) / shift
 
     def encode(self, values: Floats) -> Floats:
         """Gaps start at the mean."""
@@ -61,15 +83,35 @@ class Features:
         x[np.isnan(x)] = 0.0
         return x
 
-    def put(self, x: Floats, rows: Ints, j: int, cells: Floats) -> None:
-        """Write column j's values, or its class probabilities, into those rows of `x`."""
+    def standardised(self, j: int, cells: Floats) -> Floats:
+        """Column j's features, from its values on the model scale or from its class probabilities."""
         block = self.blocks[j]
         if cells.ndim == 2:
             raw = cells[:, -(block.stop - block.start) :]
         else:
             raw = cells[:, None] == self.level[block] if self.columns[j].categorical else cells[:, None]
-        x[rows, block] = (raw - self.centre[block]) / self.scale[block]
+        return (raw - self.centre[block]) / self.scale[block]
+
+    def put(self, x: Floats, rows: Ints, j: int, cells: Floats) -> None:
+        """Write `standardised(j, cells)` into those rows of `x`."""
+        x[rows, self.blocks[j]] = self.standardised(j, cells)
 
     def inputs(self, j: int) -> Ints:
-        """The features that may predict column j: every other column's, but never a later visit's."""
-        return np.flatnonzero((self.owner != j) & (self._visit <= self.columns[j].visit))
+        """The features that may predict column j: not its own, a later visit's, or those computed from it."""
+        allowed = (self.owner != j) & (self._visit <= self.columns[j].visit)
+        for k, parts in self._parts.items():
+            allowed[self.blocks[k]] &= j not in parts
+        return np.flatnonzero(allowed)
+
+    @cached_property
+    def _parts(self) -> dict[int, set[int]]:
+        return {k: with_parts(self.columns, [k]) for k, column in enumerate(self.columns) if column.derived}
+
+
+def with_parts(columns: Sequence[Column], places: Iterable[int]) -> set[int]:
+    """These columns, and all that they are computed from."""
+    names, found = [column.name for column in columns], set(places)
+    for j in reversed(derived_places(columns)):
+        if j in found and (derivation := columns[j].derived):
+            found.update(names.index(name) for name in derivation.parts)
+    return found

@@ -1,92 +1,129 @@
-"""MICE's column model: Bayesian linear regression with type 1 predictive mean matching (van Buuren 2018, 3.4)."""
+"""MICE by linear regressions, and its form that is compatible with the formula of the outcome's model."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
-from scipy.linalg.lapack import dpotrf, dtrtri
-from scipy.special import ndtri
 
 from ..columns import Column
-from ..numerics.arrays import Floats, Keys
-from ..seeds import rng_for, seed_for, uniform
+from ..numerics.arrays import Floats, Ints, Keys
+from ..seeds import seed_for
 from .base import Completed, Imputer, MethodFit, pool_table
-from .matching import Donors
-from .multiple import Multiple
-from .problem import Model, Problem
+from .bayesian import ColumnRegression
+from .column_model import note_single_value
+from .cross_products import CrossProducts
+from .multiple import Chain, Multiple, Posterior, Run
+from .registry import DRAWS
+from .scales import looks_normal
+from .substantive import LogLikelihood, SubstantiveModel
 from .table import TrainingTable
 
-RIDGE = 1e-5
-"""Relative to each feature's sum of squares, as in R's mice. It makes collinear features harmless."""
+Numbers = Literal["auto", "matching", "normal"]
+FEW_DONORS = 100
+CANDIDATES = 8
+PLAIN_SWEEPS = 2
+"""They start the compatible sweeps close to where those settle."""
 
 
-class Posterior:
-    """Linear regression under the flat prior."""
+class Mice(Multiple):
+    def __init__(self, table: TrainingTable, draws: int, iterations: int, donors: int, numbers: Numbers) -> None:
+        super().__init__(table, draws, iterations)
+        self.donors, self.numbers, self._regressions = donors, numbers, dict[int, ColumnRegression]()
 
-    def __init__(self, x: Floats, y: Floats, seed: int) -> None:
-        self.seed, self.n, self.centre, self.mean = seed, len(y), np.ones(len(y)) @ x / len(y), y.mean()
-        centred = x - self.centre
-        gram = centred.T @ centred
-        varies = gram.diagonal() > 1e-12 * self.n
-        gram.flat[:: len(gram) + 1] = np.where(varies, gram.diagonal() * (1 + RIDGE), 1.0)
-        self.root = dtrtri(dpotrf(gram)[0])[0] * varies[:, None]
-        self.coef = self.root @ (self.root.T @ (centred.T @ (y - self.mean)))
-        self.fitted = self.mean + centred @ self.coef
-        self.squares, self.freedom = float(np.sum((y - self.fitted) ** 2)), max(self.n - 1 - int(varies.sum()), 1)
-        self._drawn: dict[int, tuple[float, Floats, float]] = {}
+    def new_chain(self, x: Floats) -> Chain:
+        return _MiceChain(self, x)
 
-    def draw(self, x: Floats, draw: int) -> tuple[Floats, float]:
-        """The rows' means, and the residual SD, under one draw of the parameters."""
-        if draw not in self._drawn:
-            rng = rng_for(self.seed, "parameters", draw)
-            sigma = np.sqrt(self.squares / rng.chisquare(self.freedom))
-            coef = self.coef + sigma * (self.root @ rng.standard_normal(len(self.coef)))
-            self._drawn[draw] = self.mean + sigma * rng.normal() / np.sqrt(self.n) - self.centre @ coef, coef, sigma
-        intercept, coef, sigma = self._drawn[draw]
-        return intercept + x @ coef, sigma
+    def regression(self, products: CrossProducts, j: int) -> ColumnRegression:
+        if j not in self._regressions:
+            table, donors = self.table, None if self.draws_normally(j) else self.donors
+            modelled = table.features.modelled(j, table.values[:, j])
+            self._regressions[j] = ColumnRegression(products, j, table.features.inputs(j), modelled, donors)
+            note_single_value(table, j, self)
+        return self._regressions[j]
 
-
-class Matched(Model):
-    def __init__(self, x: Floats, y: Floats, classes: int, donors: int, seed: int) -> None:
-        self.y, self.classes, self.posterior = y, classes, Posterior(x, y, seed)
-        self.donors = Donors(self.posterior.fitted, donors, seed)
-
-    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
-        values = self.y[self.donors.one(self.posterior.draw(x, draw)[0], keys, draw)]
-        return np.eye(self.classes)[values.astype(int)] if self.classes else values
+    def draws_normally(self, j: int) -> bool:
+        """Matching keeps any shape, but understates the uncertainty among few donors, and cannot reach past them."""
+        table, column = self.table, self.table.columns[j]
+        if column.categorical or self.numbers != "auto":
+            return self.numbers == "normal" and not column.categorical
+        observed, logged = table.modelled(j), table.features.logged[j]
+        if len(observed) < 2 * len(table.features.inputs(j)) or (logged and len(observed) >= FEW_DONORS):
+            return False  # normal draws could be wild: from a barely determined fit, or by their exponential
+        return looks_normal(observed, None if logged else column.bounds)
 
 
-class Nominal(Model):
-    """Unordered levels, as a run of yes-or-no matches: the rarest level against the rest, then the next."""
+class _MiceChain(CrossProducts, Chain):
+    def __init__(self, mice: Mice, x: Floats) -> None:
+        super().__init__(mice.table.features, x)
+        self._mice = mice
 
-    def __init__(self, problem: Problem, donors: int) -> None:
-        self.order = np.argsort(np.bincount(problem.y.astype(int)), kind="stable")
-        x, y, self.steps = problem.x, problem.y, []
-        for level in self.order[:-1]:
-            self.steps.append(Matched(x, (y == level).astype(float), 0, donors, seed_for(problem.seed, level)))
-            x, y = x[y != level], y[y != level]
-
-    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
-        answers = [step.predict(x, keys, draw) for step in self.steps]
-        return np.eye(len(self.order))[self.order[np.argmax([*answers, np.ones(len(x))], axis=0)]]
+    def posterior(self, j: int, seed: int) -> Posterior:
+        return self._mice.regression(self, j).posterior(self, seed)
 
 
-class Normal(Model):
-    def __init__(self, problem: Problem) -> None:
-        self.posterior = Posterior(problem.x, problem.y, problem.seed)
+class CompatibleMice(Mice):
+    """Substantive-model-compatible chained equations (Bartlett et al. 2015).
 
-    def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
-        means, sigma = self.posterior.draw(x, draw)
-        return means + sigma * ndtri(np.maximum(uniform(keys, self.posterior.seed, "noise", draw), 2.0**-54))
+    A gap is drawn from p(value | other predictors) x p(outcome | predictors). The first factor proposes candidates,
+    and one of them or the current value is chosen in proportion to the second. That leaves the same distribution
+    unchanged as their rejection sampling does, and takes a fixed time however unlikely a patient's outcome is.
+    """
 
+    def __init__(
+        self, table: TrainingTable, draws: int, iterations: int, donors: int, numbers: Numbers, model: SubstantiveModel
+    ) -> None:
+        super().__init__(table, draws, iterations, donors, numbers)
+        self.model, features = model, table.features
+        self._compatible = [j for j in table.gaps if j in model.columns]
+        self._normal = {j: self.draws_normally(j) for j in self._compatible}
+        of_outcome = np.flatnonzero(np.isin(features.owner, list(model.outcome_columns)))
+        self._inputs = {j: np.setdiff1d(features.inputs(j), of_outcome) for j in self._compatible}
+        # The models are fitted on imputed rows too, so a sweep forgets its start only by the share that is observed.
+        missing = max(len(table.gaps[j]) for j in self._compatible) / len(table.values)
+        self.sweeps = PLAIN_SWEEPS + max(iterations, min(int(np.log(0.02) / np.log(missing)), 50))
 
-def mice(problem: Problem, donors: int = 5) -> Model:
-    if problem.classes > 2 and problem.column.kind == "nominal":
-        return Nominal(problem, donors)
-    return Matched(problem.x, problem.y, problem.classes, donors, problem.seed)
+    def sweep(self, chain: Chain, run: Run, sweep: int, keys: Keys) -> None:
+        if sweep < PLAIN_SWEEPS:
+            return super().sweep(chain, run, sweep, keys)
+        assert isinstance(chain, _MiceChain)
+        table, values = self.table, self.table.values.copy()
+        for j in table.gaps:
+            values[table.gaps[j], j] = self._in_units(j, run.cells[j])
+        log_likelihood = self.model.drawn(values, run.rng)
+        for j, rows in table.gaps.items():
+            if j in self._normal:
+                run.cells[j] = self._chosen(
+                    self._candidates(chain, run, j, sweep, keys), values, j, log_likelihood, run
+                )
+                chain.put(rows, j, run.cells[j])
+            else:
+                self.redraw(chain, run, j, sweep, keys)
+            values[rows, j] = self._in_units(j, run.cells[j])
+        return None
+
+    def _candidates(self, chain: _MiceChain, run: Run, j: int, sweep: int, keys: Keys) -> Floats:
+        """Shape (candidates, gaps), the current values first."""
+        table, rows = self.table, self.table.gaps[j]
+        # Every row is fitted on and donates: where gaps depend on the outcome, the observed ones are a biased sample.
+        modelled = table.features.modelled(j, table.values[:, j]).copy()
+        modelled[rows] = run.cells[j]
+        # The likelihood can favour only values that are on offer, so five donors would weaken every association.
+        donors = None if self._normal[j] else max(self.donors, min(len(modelled) // 10, 100))
+        regression = ColumnRegression(chain, j, self._inputs[j], modelled, donors)
+        sampler = regression.posterior(chain, seed_for(table.seed, j, run.draw, sweep)).drawn(run.rng)
+        return np.array([run.cells[j], *(sampler.cells(chain.x, rows, keys, k) for k in range(CANDIDATES))])
+
+    def _chosen(self, candidates: Floats, values: Floats, j: int, log_likelihood: LogLikelihood, run: Run) -> Floats:
+        rows: Ints = self.table.gaps[j]
+        weights = log_likelihood(values, rows, j, self._in_units(j, candidates))
+        # The largest of log weights plus Gumbel noise is a draw in proportion to the weights.
+        return candidates[(weights + run.rng.gumbel(size=weights.shape)).argmax(axis=0), np.arange(len(rows))]
+
+    def _in_units(self, j: int, cells: Floats) -> Floats:
+        valid = self.table.valid
+        return (np.exp(cells) if self.table.features.logged[j] else cells).clip(valid.low[j], valid.high[j])
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,19 +149,16 @@ class Averaged(MethodFit):
         return AveragedImputer(self.table.columns, self.multiple.for_new_patients(may_lack))
 
 
-def _column_model(matches: int, normal: bool, problem: Problem, **_: object) -> Model:
-    return Normal(problem) if normal and not problem.classes else mice(problem, matches)
-
-
 def imputer(
     table: TrainingTable,
     *,
-    draws: PositiveInt = 20,
+    draws: PositiveInt = DRAWS,
     iterations: PositiveInt | None = None,
     donors: PositiveInt = 5,
-    numbers: Literal["matching", "normal"] = "matching",
+    numbers: Numbers = "auto",
     pool: Literal["models", "values"] = "models",
 ) -> MethodFit:
-    learner = partial(_column_model, donors, numbers == "normal")
-    chains = Multiple(table, "mice", learner, draws, iterations or (50 if table.tuned else 10))
+    settings = table, draws, iterations or (50 if table.tuned else 10), donors, numbers
+    model = table.substantive
+    chains = CompatibleMice(*settings, model) if model and table.gaps.keys() & model.columns else Mice(*settings)
     return Averaged(table, chains) if pool == "values" else chains

@@ -97,7 +97,7 @@ class ForestImputer(Imputer):
                     rows = due[j]
                     salted = mix(keys[rows], seed_for(self.seed, draw, sweep, j))
                     table[rows, j] = forests[j].draw(table[rows][:, self.predictors[j]], salted)
-            yield self.valid.completed(values, table)
+            yield self.valid.taken_from(table, values)
 
 
 def _at_random(values: Floats, donors: Mapping[int, Floats], keys: Keys, seed: int, draw: int) -> Floats:
@@ -123,7 +123,7 @@ class MiceForest(MethodFit):
             self._chains.append(self._chain(start, chained, draw) if chained else (start, {}))
 
     def training(self) -> Iterator[Completed]:
-        return (self.table.valid.completed(self.table.values, completed) for completed, _ in self._chains)
+        return (self.table.valid.taken_from(completed, self.table.values) for completed, _ in self._chains)
 
     def for_new_patients(self, may_lack: Collection[int]) -> ForestImputer:
         predictors = {j: self.predictors[j] for j in may_lack if j in self.predictors}

@@ -1,15 +1,44 @@
-"""Multiple imputation by chained equations, around any column model that makes proper draws."""
+"""Multiple imputation by chained equations: the loop, around any column model that makes draws."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
-from ..numerics.arrays import Floats, Keys
-from ..seeds import mix, uniform
-from .base import Completed, Imputer, MethodFit, gaps_in, in_rows_with_several
-from .column_model import ColumnModel, Learner, Regression, labels
+import numpy as np
+
+from ..numerics.arrays import Floats, Ints, Keys
+from ..seeds import mix, rng_for, seed_for, uniform
+from .base import Completed, History, Imputer, MethodFit, gaps_in, in_rows_with_several
+from .column_model import ColumnModel, Learner, Regression
 from .features import Features
 from .table import TrainingTable
 from .valid import ValidValues
+
+
+class Sampler(Protocol):
+    """A column's model, under one draw of its parameters."""
+
+    def cells(self, x: Floats, rows: Ints, keys: Keys, draw: int) -> Floats:
+        """Values on the column's model scale, for these rows of the features `x` and of `keys`."""
+
+
+class Posterior(Protocol):
+    def drawn(self, rng: np.random.Generator) -> Sampler: ...
+
+
+class Chain(ABC):
+    """One draw's state: the training rows' features, with its current values in the gaps."""
+
+    x: Floats
+
+    @abstractmethod
+    def put(self, rows: Ints, j: int, cells: Floats) -> None: ...
+
+    @abstractmethod
+    def posterior(self, j: int, seed: int) -> Posterior:
+        """Column j's model, fitted on the rows where it is observed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,88 +46,151 @@ class MultipleImputer(Imputer):
     features: Features
     valid: ValidValues
     donors: Mapping[int, Floats]
-    """Each column's observed values, at which its gaps start."""
-    models: Sequence[Mapping[int, ColumnModel]]
+    """Each column's observed values on its model scale, at which its gaps start."""
+    samplers: Sequence[Mapping[int, Sampler]]
     """By draw and column."""
     iterations: int
     seed: int
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
-        gaps, encoded = gaps_in(values, self.features.columns, self.donors), self.features.encode(values)
+        features = self.features
+        gaps, x = gaps_in(values, features.columns, self.donors), features.encode(values)
         shared = in_rows_with_several(gaps, len(values))
-        for draw, models in enumerate(self.models):
-            completed, x = Completed(values.copy()), encoded.copy() if shared else encoded
+        # A row with one gap gets the same from the last sweep as from all of them.
+        sweeps = [(shared if left else gaps, mix(keys, left)) for left in range(self.iterations if shared else 1)][::-1]
+        for draw, samplers in enumerate(self.samplers):
+            cells = {}
             for j, rows in shared.items():
-                self.features.put(x, rows, j, _at_random(self.donors[j], keys[rows], self.seed, j, draw))
-            # A row with one gap gets the same from the last sweep as from all of them.
-            for left in reversed(range(self.iterations if shared else 1)):
-                sweep_keys = mix(keys, left)
-                for j, rows in (shared if left else gaps).items():
-                    cells = labels(models[j].predict(x, rows, sweep_keys, draw))
+                features.put(x, rows, j, _at_random(self.donors[j], keys[rows], self.seed, j, draw))
+            for due, sweep_keys in sweeps:
+                for j, rows in due.items():
+                    cells[j] = samplers[j].cells(x, rows, sweep_keys, draw)
                     if shared:
-                        self.features.put(x, rows, j, cells)
-                    if not left:
-                        self.valid.write(completed, rows, j, cells)
-            yield completed
+                        features.put(x, rows, j, cells[j])
+            yield self.valid.completed(values, gaps, {j: features.in_units(j, cells[j]) for j in gaps})
 
 
 def _at_random(donors: Floats, keys: Keys, seed: int, j: int, draw: int) -> Floats:
     return donors[(uniform(keys, seed, "start", j, draw) * len(donors)).astype(int)]
 
 
+@dataclass(eq=False)
+class Run:
+    """What one chain has drawn."""
+
+    draw: int
+    rng: np.random.Generator
+    cells: dict[int, Floats]
+    """By column, the current values of its gaps, on its model scale."""
+    samplers: dict[int, Sampler]
+    means: Floats
+    sds: Floats
+
+
 class Multiple(MethodFit):
-    def __init__(self, table: TrainingTable, name: str, learner: Learner, draws: int, iterations: int = 10) -> None:
+    def __init__(self, table: TrainingTable, draws: int, iterations: int) -> None:
         super().__init__()
-        self.table, self.name, self.learner, self.draws, self.iterations = table, name, learner, draws, iterations
-        self.x = table.features.encode(table.values)
-        self._models: dict[tuple[int, int], ColumnModel] = {}
-        self._cells: dict[int, dict[int, Floats]] = {}
-        """By draw and column, where the training rows' chain ended."""
+        self.table, self.draws, self.iterations = table, draws, iterations
+        self.sweeps = iterations if len(table.gaps) > 1 else 1
+        """Of the training rows. With one incomplete column, further sweeps would change nothing."""
+        self._encoded = table.features.encode(table.values)
+        self._runs: dict[int, Run] = {}
+        self._posteriors: dict[int, Posterior] = {}
+
+    @abstractmethod
+    def new_chain(self, x: Floats) -> Chain:
+        """It may keep `x`, and write to it."""
 
     def training(self) -> Iterator[Completed]:
+        table = self.table
         for draw in range(self.draws):
-            completed = Completed(self.table.values.copy())
-            for j, cells in self._chain(draw).items():
-                self.table.valid.write(completed, self.table.gaps[j], j, cells)
-            yield completed
+            cells = {j: table.features.in_units(j, cells) for j, cells in self._run(draw).cells.items()}
+            yield table.valid.completed(table.values, table.gaps, cells)
+
+    def history(self) -> History:
+        runs = [self._run(draw) for draw in range(self.draws)]
+        return History(tuple(self.table.gaps), np.array([r.means for r in runs]), np.array([r.sds for r in runs]))
 
     def for_new_patients(self, may_lack: Collection[int]) -> MultipleImputer:
-        table = self.table
-        models = [{j: self._model(j, draw) for j in may_lack} for draw in range(self.draws)]
-        donors = {j: table.observed(j) for j in may_lack}
-        return MultipleImputer(table.features, table.valid, donors, models, self.iterations, table.seed)
+        table, samplers = self.table, []
+        for draw in range(self.draws):
+            run, chain = self._run(draw), None
+            for j in sorted(set(may_lack) - set(run.samplers)):
+                chain = chain or self._chain_at(run.cells)
+                run.samplers[j] = self._posterior(chain, j, draw).drawn(rng_for(table.seed, "complete", j, draw))
+            samplers.append({j: run.samplers[j] for j in may_lack})
+        donors = {j: table.modelled(j) for j in may_lack}
+        return MultipleImputer(table.features, table.valid, donors, samplers, self.iterations, table.seed)
 
-    def _chain(self, draw: int) -> dict[int, Floats]:
-        if draw not in self._cells:
-            table, cells = self.table, {}
-            several = len(table.gaps) > 1
-            x = self.x.copy() if several else self.x
-            for j, rows in table.gaps.items() if several else ():
-                table.features.put(x, rows, j, _at_random(table.observed(j), table.keys[rows], table.seed, j, draw))
-            for left in reversed(range(self.iterations if several else 1)):
-                keys = mix(table.keys, left)
-                for j, rows in table.gaps.items():
-                    if several:
-                        self._models[j, draw] = self._fit(j, x, draw, left)
-                    cells[j] = labels(self._model(j, draw).predict(x, rows, keys, draw))
-                    if several:
-                        table.features.put(x, rows, j, cells[j])
-            self._cells[draw] = cells
-        return self._cells[draw]
+    def sweep(self, chain: Chain, run: Run, sweep: int, keys: Keys) -> None:
+        for j in self.table.gaps:
+            self.redraw(chain, run, j, sweep, keys)
 
-    def _model(self, j: int, draw: int) -> ColumnModel:
-        if self.table.gaps.keys() <= {j}:  # its inputs are complete, so one fit serves every draw
-            if (j, 0) not in self._models:
-                self._models[j, 0] = self._fit(j, self.x)
-            return self._models[j, 0]
-        if (j, draw) not in self._models:
-            ended = self._chain(draw)
-            if j not in ended:
-                x = self.x.copy()
-                for other, cells in ended.items():
-                    self.table.features.put(x, self.table.gaps[other], other, cells)
-                self._models[j, draw] = self._fit(j, x, draw)
-        return self._models[j, draw]
+    def redraw(self, chain: Chain, run: Run, j: int, sweep: int, keys: Keys) -> None:
+        rows = self.table.gaps[j]
+        run.samplers[j] = self._posterior(chain, j, run.draw, sweep).drawn(run.rng)
+        run.cells[j] = run.samplers[j].cells(chain.x, rows, keys, run.draw)
+        if self.sweeps > 1:
+            chain.put(rows, j, run.cells[j])
 
-    def _fit(self, j: int, x: Floats, *place: int) -> ColumnModel:
-        return Regression(self.table, j, x, *place).fit(self.name, self.learner, self)
+    def _run(self, draw: int) -> Run:
+        if draw not in self._runs:
+            table, rng = self.table, rng_for(self.table.seed, "chain", draw)
+            start = {j: rng.choice(table.modelled(j), len(rows)) for j, rows in table.gaps.items() if self.sweeps > 1}
+            chain = self._chain_at(start)
+            run = Run(draw, rng, start, {}, *np.empty((2, self.sweeps, len(table.gaps))))
+            for sweep in range(self.sweeps):
+                self.sweep(chain, run, sweep, mix(table.keys, sweep))
+                run.means[sweep], run.sds[sweep] = self._summaries(run)
+            self._runs[draw] = run
+        return self._runs[draw]
+
+    def _summaries(self, run: Run) -> tuple[Floats, Floats]:
+        """Each column's imputed values' mean and SD, in its own units."""
+        logged, sizes = self.table.features.logged, np.array([len(rows) for rows in self.table.gaps.values()], int)
+        cells = np.concatenate([[], *(np.exp(run.cells[j]) if logged[j] else run.cells[j] for j in self.table.gaps)])
+        starts = np.cumsum(sizes) - sizes
+        means = np.add.reduceat(cells, starts) / sizes
+        return means, np.sqrt(np.add.reduceat((cells - means.repeat(sizes)) ** 2, starts) / np.maximum(sizes - 1, 1))
+
+    def _chain_at(self, cells: Mapping[int, Floats]) -> Chain:
+        if not cells:
+            return self._unchanging
+        x = self._encoded.copy()
+        for j, values in cells.items():
+            self.table.features.put(x, self.table.gaps[j], j, values)
+        return self.new_chain(x)
+
+    @cached_property
+    def _unchanging(self) -> Chain:
+        return self.new_chain(self._encoded)
+
+    def _posterior(self, chain: Chain, j: int, *labels: int) -> Posterior:
+        if not self.table.gaps.keys() <= {j}:
+            return chain.posterior(j, seed_for(self.table.seed, j, *labels))
+        if j not in self._posteriors:  # its inputs are complete, so one fit serves every draw
+            self._posteriors[j] = chain.posterior(j, seed_for(self.table.seed, j))
+        return self._posteriors[j]
+
+
+class MultipleByLearner(Multiple):
+    """For a learner whose model makes a proper draw for each value of `draw`."""
+
+    def __init__(self, table: TrainingTable, name: str, learner: Learner, draws: int, iterations: int = 10) -> None:
+        super().__init__(table, draws, iterations)
+        self.name, self.learner = name, learner
+
+    def new_chain(self, x: Floats) -> Chain:
+        return _LearnerChain(self, x)
+
+
+@dataclass(eq=False)
+class _LearnerChain(Chain):
+    fit: MultipleByLearner
+    x: Floats
+
+    def put(self, rows: Ints, j: int, cells: Floats) -> None:
+        self.fit.table.features.put(self.x, rows, j, cells)
+
+    def posterior(self, j: int, seed: int) -> ColumnModel:
+        return Regression(self.fit.table, j, self.x, seed).fit(self.fit.name, self.fit.learner, self.fit)

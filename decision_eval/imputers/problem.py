@@ -17,7 +17,7 @@ class Model:
     """Approximations and fallbacks, in fixed words: the report counts equal notes."""
 
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
-        """Numbers on the column's scale, shape (n,); or class scores, shape (n, classes), the largest winning.
+        """Numbers on the scale of `y`, shape (n,); or class scores, shape (n, classes), the largest winning.
 
         A row's answer depends on that row, its key and `draw` alone, never on the other rows or on earlier calls.
         """
@@ -30,7 +30,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Feature:
-    """One column of `Problem.x`: (the value, or a level's 0/1 indicator, minus `centre`) / `scale`."""
+    """One column of `Problem.x`: (the value on its model scale, or a level's 0/1 indicator, - `centre`) / `scale`."""
 
     column: Column
     centre: float
@@ -46,7 +46,8 @@ class Problem:
 
     x: Floats
     y: Floats
-    """Numbers on the column's own scale, or class numbers 0 .. classes - 1, all of which occur."""
+    """Class numbers 0 .. classes - 1, all of which occur, or numbers on the column's model scale: the logarithm for a
+    positive, skewed column without an upper bound, else its own."""
     classes: int
     """0 for a number."""
     column: Column
@@ -55,10 +56,10 @@ class Problem:
     tuned: bool = False
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The study's settings by method name. They are the learners' keyword arguments, and are never tuned."""
-    _fits: dict[str, Any] = field(default_factory=dict, repr=False)
+    fits: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def fit(self, name: str, learner: Callable[..., Model]) -> Any:
         """The model of the method `name`, fitted once however many methods ask: `stack` shares its four."""
-        if name not in self._fits:
-            self._fits[name] = learner(self, **self.parameters.get(name, {}))
-        return self._fits[name]
+        if name not in self.fits:
+            self.fits[name] = learner(self, **self.parameters.get(name, {}))
+        return self.fits[name]

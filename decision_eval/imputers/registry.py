@@ -115,7 +115,7 @@ class Method:
             if not self.learner:
                 table.shared[key] = self.load()(table, **settings)
             elif (draws := self.draws(table.parameters)) > 1:
-                table.shared[key] = _imported("multiple:Multiple")(table, self.name, self.load(), draws)
+                table.shared[key] = _imported("multiple:MultipleByLearner")(table, self.name, self.load(), draws)
             else:
                 table.shared[key] = _imported("chained:Chained")(table, self.name, self.load())
         return table.shared[key]
@@ -223,6 +223,13 @@ _ROWS = [
         needs=("outcome",),
         sees_outcome="never",
     ),
+    _multiple(
+        "mice-cart",
+        "Multiple imputation with donors from a tree's leaf, using any outcome in training",
+        "cart:imputer",
+        plain="multiple imputation by trees",
+        quick=False,
+    ),
     _learner(
         "zoib",
         "Zero-one-inflated beta regression with matching",
@@ -292,7 +299,7 @@ BACKGROUND = "lr"
 """Fills real gaps outside the targets, alike for every method."""
 FOR_REFERENCE = "expected"
 """Fills the real gaps of the reference, from which nothing is deleted."""
-SOUND_DEFAULTS = ("expected", "mice", "mice-no-outcome", "lr")
+SOUND_DEFAULTS = ("expected", "lr", "mice", "mice-no-outcome")
 """The verdict starts from the first of these that it ranks, and leaves it only for a rival that is clearly better."""
 USUAL_PRACTICE = "mode"
 """What is done where nobody compares methods."""

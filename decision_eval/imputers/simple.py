@@ -8,6 +8,7 @@ import numpy as np
 from ..columns import Column
 from ..numerics.arrays import Floats, Keys
 from .base import Completed, Imputer, MethodFit, gaps_in
+from .scales import shared_median
 from .table import TrainingTable
 from .valid import ValidValues
 
@@ -24,10 +25,12 @@ class SimpleImputer(Imputer):
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
         completed = Completed(values.copy())
-        for j, rows in gaps_in(values, self.valid.columns, {*self.typical, *self.previous}).items():
+        gaps = gaps_in(values, self.valid.columns, {*self.typical, *self.previous})
+        for j, rows in gaps.items():
             carried = j in self.previous
             cells = completed.values[rows, self.previous[j]] if carried else np.full(len(rows), self.typical[j])
             self.valid.write(completed, rows, j, cells, self.whole)
+        self.valid.derive(completed, gaps)
         yield completed
 
 
@@ -35,7 +38,7 @@ class Simple(MethodFit):
     def __init__(
         self,
         table: TrainingTable,
-        statistic: Callable[[Column, Floats], float],
+        statistic: Callable[[TrainingTable, int], float],
         whole: bool = True,
         carry: bool = False,
     ) -> None:
@@ -48,7 +51,7 @@ class Simple(MethodFit):
     def for_new_patients(self, may_lack: Collection[int]) -> SimpleImputer:
         columns = self.table.columns
         previous = {j: k for j in may_lack if self.carry and (k := previous_visit(columns, j)) is not None}
-        typical = {j: self.statistic(columns[j], self.table.observed(j)) for j in may_lack if j not in previous}
+        typical = {j: self.statistic(self.table, j) for j in may_lack if j not in previous}
         return SimpleImputer(self.table.valid, typical, previous, self.whole)
 
 
@@ -74,16 +77,19 @@ def previous_visit(columns: tuple[Column, ...], j: int) -> int | None:
     return max((k for k in earlier if columns[k].visit < this.visit), key=lambda k: columns[k].visit, default=None)
 
 
-def _mode(column: Column, observed: Floats) -> float:
-    return float(np.bincount(observed.astype(int)).argmax() if column.categorical else np.median(observed))
+def _mode(table: TrainingTable, j: int) -> float:
+    if table.columns[j].categorical:
+        return float(np.bincount(table.observed(j).astype(int)).argmax())
+    return shared_median(table.observed(j), table.min_cell)
 
 
-def _median(column: Column, observed: Floats) -> float:
-    return float(np.quantile(observed, 0.5, method="lower")) if column.kind == "ordinal" else _mode(column, observed)
+def _median(table: TrainingTable, j: int) -> float:
+    ordinal = table.columns[j].kind == "ordinal"
+    return float(np.quantile(table.observed(j), 0.5, method="lower")) if ordinal else _mode(table, j)
 
 
-def _mean(column: Column, observed: Floats) -> float:
-    return _mode(column, observed) if column.categorical else float(observed.mean())
+def _mean(table: TrainingTable, j: int) -> float:
+    return _mode(table, j) if table.columns[j].categorical else float(table.observed(j).mean())
 
 
 def mode(table: TrainingTable) -> MethodFit:

@@ -1,6 +1,7 @@
 """The rows that imputers are fitted on, encoded once for all methods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from ..numerics.arrays import Floats
 from ..seeds import mix
 from .base import gaps_in
 from .features import Features
+from .scales import extremes, positive_floor, suits_log_scale
+from .substantive import SubstantiveModel
 from .valid import ValidValues
 
 
@@ -23,9 +26,20 @@ class TrainingTable:
         tuned: bool = False,
         parameters: Mapping[str, Mapping[str, Any]] | None = None,
         min_cell: int = 5,
+        transformed: Collection[str] = (),
+        substantive: SubstantiveModel | None = None,
     ) -> None:
-        """A limit or a median that an imputer keeps rests on at least `min_cell` patients."""
-        self.columns, self.seed, self.tuned, self.parameters = tuple(columns), seed, tuned, parameters or {}
+        """A limit or a median that an imputer keeps rests on at least `min_cell` patients.
+
+        `transformed` names the columns that the outcome's model takes a logarithm, root or spline of.
+        """
+        names = {column.name for column in columns}
+        # Without all its parts, a derived column is a column like any other.
+        self.columns = tuple(
+            c if not c.derived or names >= {*c.derived.parts} else replace(c, derived=None) for c in columns
+        )
+        self.seed, self.tuned, self.parameters = seed, tuned, parameters or {}
+        self.transformed, self.substantive = transformed, substantive
         self.values, self.min_cell, self.notes = values.copy(), min_cell, set[str]()
         for j in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
             self.values[:, j] = (columns[j].bounds or (0,))[0]
@@ -34,17 +48,34 @@ class TrainingTable:
         self.gaps = gaps_in(self.values, self.columns)
         self.shared: dict[Any, Any] = {}
         """Work that several methods need, by a name of their choosing."""
+        self._modelled: dict[int, Floats] = {}
 
     def observed(self, j: int) -> Floats:
         return self.values[~np.isnan(self.values[:, j]), j]
 
+    def modelled(self, j: int) -> Floats:
+        """The observed values on the column's model scale."""
+        if j not in self._modelled:
+            self._modelled[j] = self.features.modelled(j, self.observed(j))
+        return self._modelled[j]
+
     @cached_property
     def features(self) -> Features:
-        return Features.of(self.columns, self.values)
+        return Features.of(self.columns, self.values, self._positive[0] * np.isfinite(self._positive[1]))
 
     @cached_property
     def valid(self) -> ValidValues:
-        return ValidValues.of(self.columns, self.values)
+        valid, (floors, ceilings) = ValidValues.of(self.columns, self.values), self._positive
+        low = np.where(floors > 0, np.maximum(valid.low, floors), valid.low)
+        return replace(valid, low=low, high=np.minimum(valid.high, ceilings))
 
-
-Table = TrainingTable
+    @cached_property
+    def _positive(self) -> tuple[Floats, Floats]:
+        """Each positive column's floor, else 0, and a ceiling for each on the log scale, else infinity."""
+        floors, ceilings = np.zeros(len(self.columns)), np.full(len(self.columns), np.inf)
+        for j in np.flatnonzero(~(self.values <= 0).any(axis=0)).tolist():
+            column, observed = self.columns[j], self.observed(j)
+            floors[j] = positive_floor(column, observed)
+            if suits_log_scale(column, observed):  # an exponential would carry an odd patient far beyond the rest
+                ceilings[j] = extremes(observed, self.min_cell)[1].sum()
+        return floors, ceilings

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..imputers.base import Imputer
+from ..imputers.base import Imputer, MethodFit
 from ..imputers.registry import BACKGROUND, METHODS
 from ..imputers.table import TrainingTable
 from ..numerics.arrays import Floats
-from ..seeds import seed_for
+from .compatible import is_additive_and_straight, with_outcome
 from .design import Design
 from .fitted import Filler
 from .recipe import Recipe
@@ -23,37 +23,42 @@ class Training:
     def __init__(self, recipe: Recipe, values: Floats, y: Floats | None, seed: int) -> None:
         self.recipe, self.y, self.seed = recipe, y, seed
         others = recipe.others
-        self.background = TrainingTable([recipe.columns[j] for j in others], values[:, others], seed)
+        self.background = TrainingTable(
+            [recipe.columns[j] for j in others], values[:, others], seed, min_cell=recipe.min_cell
+        )
         if np.isnan(values[:, others]).any():
             values = values.copy()
             values[:, others] = next(METHODS[BACKGROUND].fit(self.background).training()).values
         self.gaps = np.isnan(values)
-        self.table = TrainingTable(recipe.columns, values, seed, recipe.tuned, recipe.parameters)
+        terms = recipe.modelling.terms if recipe.modelling else ()
+        transformed = {factor.column for term in terms for factor in term if factor.function}
+        self.table = TrainingTable(
+            recipe.columns, values, seed, recipe.tuned, recipe.parameters, recipe.min_cell, transformed
+        )
         self._background_imputers: dict[tuple[int, ...], Imputer] = {}
 
     @cached_property
     def with_outcome(self) -> TrainingTable:
         """The table, followed by what imputers may see of the outcome."""
-        recipe = self.recipe
-        shown = list(recipe.outcome.for_imputers(self.y)) if recipe.outcome and self.y is not None else []
-        if not shown:
+        modelling = self.recipe.modelling
+        if not modelling or self.y is None:
             return self.table
-        columns = (*recipe.columns, *(column for column, _ in shown))
-        values = np.column_stack([self.table.values, *(cells for _, cells in shown)])
-        return TrainingTable(columns, values, seed_for(self.seed, "y"), recipe.tuned, recipe.parameters)
+        # For a plain sum of predictors, the outcome as one more column serves as well, at a fraction of the cost.
+        compatible = modelling.refits and not is_additive_and_straight(modelling.terms)
+        return with_outcome(self.table, modelling.outcome, self.y, modelling.terms if compatible else ())
 
     @cached_property
     def design(self) -> Design:
         assert self.recipe.modelling
         return self.recipe.modelling.design(self.recipe.columns, self.table.values)
 
-    def filler(self, imputer: Imputer, may_lack: Collection[int]) -> Filler:
-        """For new patients who may lack these columns. `imputer` was fitted on `table`, without the outcome."""
+    def filler(self, fit: MethodFit, may_lack: Collection[int]) -> Filler:
+        """For new patients who may lack these columns. `fit` was fitted on `table`, without the outcome."""
         others = self.recipe.others
         lacking = tuple(place for place, j in enumerate(others) if j in may_lack)
         if lacking and lacking not in self._background_imputers:
             self._background_imputers[lacking] = METHODS[BACKGROUND].fit(self.background).for_new_patients(lacking)
-        for_targets = imputer.for_new_patients([j for j in self.recipe.targets if j in may_lack])
+        for_targets = fit.for_new_patients([j for j in self.recipe.targets if j in may_lack])
         return Filler(tuple(others), self._background_imputers.get(lacking), for_targets)
 
     def release(self) -> None:

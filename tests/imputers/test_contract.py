@@ -18,7 +18,8 @@ from tests.cohorts import clinic
 FILLING = [name for name, method in METHODS.items() if method.fills]
 NAMES = [pytest.param(n, marks=pytest.mark.slow) if n == "zoib-nuts" else n for n in FILLING]
 SCORES = ["before", "after"]
-LIGHT = {"miceforest": {"draws": 1, "iterations": 1}, "mice": {"draws": 3}, "mice-no-outcome": {"draws": 3}}
+LIGHT = {name: {"draws": 3} for name in FILLING if METHODS[name].is_multiple}
+LIGHT["miceforest"] = {"draws": 1, "iterations": 1}
 
 
 def mixed(seed, n, share, name):

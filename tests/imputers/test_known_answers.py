@@ -19,9 +19,7 @@ COLUMNS = (Column("x", "continuous"), Column("y", "continuous"))
 
 
 def completed(method, values, seed, draws=5):
-    table = TrainingTable(
-        COLUMNS[: values.shape[1]], values, seed, parameters={"mice": {"numbers": "normal", "draws": draws}}
-    )
+    table = TrainingTable(COLUMNS[: values.shape[1]], values, seed, parameters={"mice": {"draws": draws}})
     return [draw.values for draw in METHODS[method].fit(table).training()]
 
 

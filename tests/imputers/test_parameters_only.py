@@ -19,7 +19,7 @@ COLUMNS = (
     Column("before", "continuous", bounds=(0, 21), score="s"),
     Column("after", "continuous", bounds=(0, 21), visit=1, score="s"),
 )
-LIGHT = {"miceforest": {"draws": 1, "iterations": 1}}
+LIGHT = {"miceforest": {"draws": 1, "iterations": 1}, "mice-cart": {"draws": 2}}
 FILLING = [name for name, method in METHODS.items() if method.fills and "pymc" not in method.needs]
 
 

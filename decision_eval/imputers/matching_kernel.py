@@ -1,0 +1,90 @@
+"""The compiled loops of predictive mean matching.
+
+A donor is one whole number: its rounded mean in the upper half, and its label in the lower. NumPy sorts those several
+times faster than it finds an order, and ties come out alike on every processor.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .learners.compiled import helper, kernel, random_below, reduction, u64
+
+_STEPS = 1e9
+"""From zero to the largest mean. Equal patients must tie, though a matrix product's last bit depends on the row."""
+_LABEL = 2**32 - 1
+
+
+@kernel
+def pack(donors: Any, means: Any, labels: Any) -> float:
+    """Write the donors, unsorted. Returns the factor that turns a mean into steps."""
+    largest = 1e-200
+    for mean in means:
+        largest = max(largest, abs(mean))
+    factor = _STEPS / largest
+    for i in range(len(means)):
+        donors[i] = (np.int64(np.rint(means[i] * factor)) << 32) | labels[i]
+    return factor
+
+
+@helper
+def _count_below(donors: Any, limit: int) -> int:
+    first, size = 0, len(donors)
+    while size > 1:
+        half = size >> 1
+        first += half * (donors[u64(first + half - 1)] < limit)
+        size -= half
+    return first + (donors[u64(first)] < limit)
+
+
+@kernel
+def match(found: Any, donors: Any, factor: float, count: int, means: Any, keys: Any, salt: int, rank: int) -> None:
+    """Write to found[0] each recipient's donor: number `rank` of the `count` nearest, or any if that is -1."""
+    # The window of nearest donors moves up by one at each midpoint of its two ends. All recipients take each step of
+    # the bisection together, so that the processor overlaps them.
+    wanted, firsts = found[1], found[0]
+    for i in range(len(means)):
+        firsts[i] = 0
+        wanted[i] = 2 * np.int64(np.rint(min(max(means[i] * factor, -2 * _STEPS), 2 * _STEPS)))
+    size = len(donors) - count + 1
+    while size > 1:
+        half = size >> 1
+        for i in range(len(means)):
+            low = u64(firsts[i] + half - 1)
+            firsts[i] += half * ((donors[low] >> 32) + (donors[low + u64(count)] >> 32) < wanted[i])
+        size -= half
+
+    last = len(donors) - 1
+    for i in range(len(means)):
+        state, any_rank = random_below(keys[i] ^ u64(salt), count)
+        place = firsts[i] + (any_rank if rank < 0 else rank)
+        step = donors[place] >> 32
+        if (place > 0 and donors[place - 1] >> 32 == step) or (place < last and donors[place + 1] >> 32 == step):
+            start = _count_below(donors, step << 32)
+            ties = _count_below(donors, (step + 1) << 32) - start
+            place = start + (place - start + random_below(state, ties)[1]) % ties
+        found[0, i] = donors[place] & _LABEL
+
+
+@reduction
+def _row_product(x: Any, row: int, coef: Any) -> float:
+    total = 0.0
+    for k in range(len(coef) - 1):
+        total += x[row, k] * coef[k]
+    return total
+
+
+@kernel
+def predict_means(means: Any, x: Any, rows: Any, coef: Any) -> None:
+    """The last of `coef` is the intercept. Unlike BLAS, this gives a row the same bits wherever it stands."""
+    for i in range(len(rows)):
+        means[i] = _row_product(x, u64(rows[i]), coef) + coef[-1]
+
+
+@kernel
+def add_normal_noise(cells: Any, sigma: float, keys: Any, salt: int) -> None:
+    """One number per key, by Box and Muller's method."""
+    for i in range(len(keys)):
+        state, radius = random_below(keys[i] ^ u64(salt), _LABEL)
+        angle = random_below(state, _LABEL)[1]
+        cells[i] += sigma * np.sqrt(-2 * np.log((radius + 0.5) / _LABEL)) * np.cos(2 * np.pi * angle / _LABEL)

@@ -1,0 +1,129 @@
+"""Imputations that agree with the outcome's model: that model as imputers see it, and the draws for an analysis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..columns import Column, compute_derived
+from ..imputers.base import Completed, History
+from ..imputers.features import with_parts
+from ..imputers.registry import FOR_ANALYSIS, METHODS
+from ..imputers.substantive import LogLikelihood
+from ..imputers.table import TrainingTable
+from ..numerics.arrays import Floats, Ints
+from ..numerics.threads import one_thread
+from ..outcomes import Model, Outcome
+from ..seeds import seed_for
+from .design import Design
+from .formula import Factor, Term, columns_of
+
+PRIOR_PRECISION = 1.0
+"""A standard normal prior on each coefficient. Maximum likelihood overstates effects in a small cohort, and
+imputations drawn from it would add to that."""
+_CELLS_AT_ONCE = 2**19
+
+
+class OutcomeModel:
+    """The formula, plus each other column as a plain term, lest its tie to the outcome be taken for none."""
+
+    def __init__(self, table: TrainingTable, outcome: Outcome, y: Floats, terms: Sequence[Term], shown: int) -> None:
+        """`shown` columns that stand for the outcome will follow those of `table`."""
+        self._outcome, self._y, self._known = outcome, y, outcome.known(y)
+        self._cohort_columns, names = table.columns, [column.name for column in table.columns]
+        in_formula = [names.index(name) for name in columns_of(tuple(terms))]
+        self.columns = {j for j in with_parts(table.columns, in_formula) if not table.columns[j].derived}
+        self.outcome_columns = range(len(names), len(names) + shown)
+        others = [
+            (Factor(name, "log" if table.features.logged[j] else ""),)
+            for j, name in enumerate(names)
+            if j not in in_formula and j not in self.columns
+        ]
+        self._design = Design(table.columns, [*terms, *others], table.values)
+        self._derived = frozenset(j for j in table.gaps if table.columns[j].derived)
+        self._gaps = np.isnan(table.values)
+        self._last: Model | None = None
+
+    def drawn(self, values: Floats, rng: np.random.Generator) -> LogLikelihood:
+        design, known, width = self._design, self._known, len(self._cohort_columns)
+        x, y = self._matrix(values[:, :width].copy(), slice(None))[known], self._y[known]
+        self._last = self._outcome.fit(x, y, design.names, PRIOR_PRECISION, self._last)
+        model = self._last.drawn(rng, x, y)
+
+        def log_likelihood(table: Floats, rows: Ints, j: int, candidates: Floats) -> Floats:
+            weights, informed = np.zeros(candidates.shape), np.flatnonzero(known[rows])
+            size = max(_CELLS_AT_ONCE // (len(candidates) * len(design.names)), 1)
+            for start in range(0, len(informed), size):
+                places = informed[start : start + size]
+                repeated = np.tile(rows[places], len(candidates))
+                trial = table.take(repeated, axis=0)[:, :width]
+                trial[:, j] = candidates[:, places].ravel()
+                found = model.log_likelihood(self._matrix(trial, repeated), self._y[repeated])
+                weights[:, places] = found.reshape(len(candidates), -1)
+            return weights
+
+        return log_likelihood
+
+    def _matrix(self, values: Floats, rows: Ints | slice) -> Floats:
+        if self._derived:
+            compute_derived(values, self._cohort_columns, self._gaps[rows])
+        return self._design.matrix(Completed(values))
+
+
+def with_outcome(table: TrainingTable, outcome: Outcome, y: Floats, terms: Sequence[Term]) -> TrainingTable:
+    """The table, followed by what imputers may see of the outcome. With `terms`, `mice` draws to agree with them."""
+    shown = list(outcome.for_imputers(y))
+    if not shown:
+        return table
+    return TrainingTable(
+        (*table.columns, *(column for column, _ in shown)),
+        np.column_stack([table.values, *(cells for _, cells in shown)]),
+        seed_for(table.seed, "y"),
+        table.tuned,
+        table.parameters,
+        table.min_cell,
+        table.transformed,
+        OutcomeModel(table, outcome, y, terms, len(shown)) if terms else None,
+    )
+
+
+def is_additive_and_straight(terms: Sequence[Term]) -> bool:
+    """Whether the formula has no interaction, curve or transformation."""
+    return all(len(term) == 1 and not term[0].function for term in terms)
+
+
+@dataclass(frozen=True, eq=False)
+class AnalysisDraws:
+    tables: Floats
+    """Shape (draws, rows, columns)."""
+    history: History | None
+    """None for a method that keeps none."""
+    notes: frozenset[str]
+
+
+@one_thread()
+def draws_for_analysis(
+    columns: Sequence[Column],
+    values: Floats,
+    outcome: Outcome | None = None,
+    y: Floats | None = None,
+    terms: Sequence[Term] = (),
+    *,
+    method: str = FOR_ANALYSIS,
+    parameters: Mapping[str, Mapping[str, Any]] | None = None,
+    seed: int = 1,
+) -> AnalysisDraws:
+    """Draws of every incomplete column, for regressions on this cohort. They use the outcome: never test on them.
+
+    `terms` is the formula of the analysis, also where it is only a sum of the predictors.
+    """
+    # An analysis looks back on the whole study, so a later visit may inform an earlier one.
+    at_once = [replace(column, visit=0) for column in columns]
+    table = plain = TrainingTable(at_once, values, seed_for(seed, "analysis"), parameters=parameters)
+    if outcome and y is not None and METHODS[method].uses_outcome(apparent=False):
+        table = with_outcome(table, outcome, y, terms)
+    fit = METHODS[method].fit(table)
+    tables = np.array([draw.values[:, : len(columns)] for draw in fit.training()])
+    history = fit.history()
+    return AnalysisDraws(tables, history and history.of(range(len(columns))), frozenset(fit.notes | plain.notes))

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from decision_eval.columns import Column
+from decision_eval.imputers.cross_products import CrossProducts
+from decision_eval.imputers.features import Features
+
+COLUMNS = (Column("y", "continuous"), Column("site", "nominal", tuple("abc")), Column("a", "continuous"))
+GAPS = np.arange(0, 40, 4)
+SEEN = np.setdiff1d(np.arange(40), GAPS)
+
+
+@pytest.fixture
+def values():
+    rng = np.random.default_rng(0)
+    a = rng.normal(50, 10, 40)
+    return np.column_stack([1000 + a + rng.normal(0, 5, 40), np.arange(40) % 3, a])
+
+
+def products_of(values, columns=COLUMNS):
+    features = Features.of(columns, values)
+    return CrossProducts(features, features.encode(values))
+
+
+def fitted(products, j=0, scores=None):
+    used = products.used(products.features.inputs(j))
+    return products.solve(products.without(GAPS), products.response(j, scores), used)
+
+
+def design(values):
+    return np.column_stack([np.eye(3)[values[:, 1].astype(int)], values[:, 2]])
+
+
+def test_after_changes_to_other_columns_the_fit_is_least_squares_on_the_observed_rows(values):
+    products, rows = products_of(values), np.arange(5, 15)
+    for j, cells in [(1, rows % 2.0), (2, rows * 7.0), (0, rows * 90.0)]:
+        products.put(rows, j, cells)
+        values[rows, j] = cells
+    expected, fit = sm.OLS(values[SEEN, 0], design(values)[SEEN]).fit(), fitted(products)
+    np.testing.assert_allclose(products.x @ fit.coef, expected.predict(design(values)), rtol=1e-7)
+    assert fit.residual_squares == pytest.approx(expected.ssr)
+
+
+def test_levels_are_regressed_by_their_scores(values):
+    products, scores, others = products_of(values), np.array([5.0, 1.0, 2.0]), sm.add_constant(values[:, [0, 2]])
+    expected = sm.OLS(scores[values[SEEN, 1].astype(int)], others[SEEN]).fit().predict(others)
+    np.testing.assert_allclose(products.x @ fitted(products, 1, scores).coef, expected, rtol=1e-6)
+
+
+def test_draws_have_the_posterior_s_spread_even_beside_features_that_only_the_gaps_tell_apart(values):
+    only_in_gaps = np.isin(np.arange(40), GAPS[:2])
+    padded = np.column_stack([values, only_in_gaps, values[:, 2] + 1e-3 * only_in_gaps])
+    products = products_of(padded, (*COLUMNS, Column("rare", "continuous"), Column("copy", "continuous")))
+    fit, rng = fitted(products), np.random.default_rng(0)
+    means = np.array([products.x[GAPS] @ fit.drawn(rng)[0] for _ in range(4000)])
+    expected = sm.OLS(values[SEEN, 0], design(values)[SEEN]).fit().get_prediction(design(values)[GAPS])
+    # Student's t with 26 degrees of freedom. An SD from 4,000 draws has an error of 1.2%.
+    np.testing.assert_allclose(means.std(axis=0), expected.se_mean * (26 / 24) ** 0.5, rtol=0.04)
+    np.testing.assert_allclose(means.mean(axis=0), expected.predicted_mean, atol=0.15)
