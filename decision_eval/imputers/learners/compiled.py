@@ -8,11 +8,11 @@ from numba import njit
 # Fused multiply-add is the only liberty, so a loop gives the same bits whether or not it runs in vector form.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _OPTIONS["_nrt"] = False  # the kernels allocate nothing, so a slice needs no reference count
-_INLINED: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-helper: Any = njit(**_INLINED)
-reduction: Any = njit(**{**_INLINED, "fastmath": {"contract", "reassoc"}})
+_HELPER: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+helper: Any = njit(**_HELPER)
+reduction: Any = njit(**{**_HELPER, "fastmath": {"contract", "reassoc"}})
 """For a helper that only sums, and may do so in vector form."""
-spliced: Any = njit(inline="always", **_OPTIONS)
+inlined: Any = njit(inline="always", **_OPTIONS)
 """For a helper that calls helpers. Numba optimises a callee again in every caller, so depth costs compile time."""
 
 f32, u32, u64 = np.float32, np.uint32, np.uint64

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import add_multiple, dot, exp_minus, f32, helper, kernel, reduction, spliced
+from .compiled import add_multiple, dot, exp_minus, f32, helper, inlined, kernel, reduction
 
 MEMORY = 10
 # Rows of L-BFGS's work table. The remembered steps and changes of gradient come first.
@@ -29,23 +29,43 @@ def _weighted_sum(losses: Any, counts: Any, block: int) -> float:
     return total
 
 
-@spliced
+@inlined
+def _four_rows(source: Any, first: int, left: int) -> tuple[Any, Any, Any, Any]:
+    """A pass takes four rows, as memory costs more than arithmetic. With fewer `left`, the last one repeats."""
+    last = first + left - 1
+    return source[first], source[min(first + 1, last)], source[min(first + 2, last)], source[min(first + 3, last)]
+
+
+@helper
 def _combine(out: Any, row: int, work: Any, weight: int, stride: int, source: Any, first: int, count: int) -> None:
     """out[row] = the sum of `count` rows of `source`, from `first` on, times weights that lie `stride` apart."""
     for t in range(out.shape[1]):
         out[row, t] = 0
-    for j in range(count):
-        add_multiple(out, row, work[TRIAL, weight + j * stride], source, first + j)
+    for j in range(0, count, 4):
+        a, b, c, d = _four_rows(source, first + j, count - j)
+        at, left = weight + j * stride, count - j
+        p = work[TRIAL, at]
+        q = work[TRIAL, at + stride] if left > 1 else f32(0)
+        r = work[TRIAL, at + 2 * stride] if left > 2 else f32(0)
+        s = work[TRIAL, at + 3 * stride] if left > 3 else f32(0)
+        for t in range(out.shape[1]):
+            out[row, t] = out[row, t] + p * a[t] + q * b[t] + r * c[t] + s * d[t]
 
 
-@spliced
+@reduction
 def _correlate(work: Any, weight: int, errors: Any, row: int, source: Any, first: int, count: int) -> None:
     """Add to the gradient of the weights that lead from `count` rows of `source` to the unit with errors[row]."""
-    for j in range(count):
-        work[TRIAL_GRADIENT, weight + j] += dot(errors, row, source, first + j)
+    for j in range(0, count, 4):
+        a, b, c, d = _four_rows(source, first + j, count - j)
+        p = q = r = s = f32(0)
+        for t in range(errors.shape[1]):
+            error = errors[row, t]
+            p, q, r, s = p + error * a[t], q + error * b[t], r + error * c[t], s + error * d[t]
+        for place in range(min(4, count - j)):
+            work[TRIAL_GRADIENT, weight + j + place] += (p, q, r, s)[place]
 
 
-@spliced
+@inlined
 def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: Any) -> float:
     """The block's loss. `out` becomes its derivative."""
     rows = out.shape[1]
@@ -89,7 +109,7 @@ def minimise(
     weights[:] = work[HERE]
 
 
-@spliced
+@inlined
 def _objective(
     work: Any, decays: Any, x: Any, y: Any, counts: Any, classes: int, softplus: bool, buffers: Any
 ) -> float:

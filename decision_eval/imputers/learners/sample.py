@@ -20,6 +20,12 @@ def chunks(rows: int, width: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, rows, size)]
 
 
+def stable_order(values: Floats) -> Ints:
+    """A stable argsort in single precision, several times faster than numpy's: it sorts bits and position as one."""
+    bits = np.asarray(values, np.float32).view(np.int32).astype(np.int64)
+    return np.sort((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32 | np.arange(len(values))).astype(np.uint32)
+
+
 @cache
 def _direction(features: int) -> Floats:
     return rng_for("direction").standard_normal((1, features))
@@ -36,11 +42,17 @@ class Sample:
 
     @staticmethod
     def of(x: Floats, y: Floats, classes: int) -> "Sample":
-        order = np.lexsort((y, products(x, _direction(x.shape[1]))[:, 0]))
-        x, y = np.ascontiguousarray(x[order], dtype=float), y[order].astype(float)
-        starts = np.flatnonzero(np.r_[True, (y[1:] != y[:-1]) | (x[1:] != x[:-1]).any(axis=1)])
+        places = products(x, _direction(x.shape[1]))[:, 0]
+        order = np.argsort(places)
+        alike = np.flatnonzero(np.diff(places[order]) == 0)  # only these can equal the next row
+        if len(alike):
+            order = order[np.lexsort((y[order], places[order]))]
+        x, y = np.ascontiguousarray(x.take(order, axis=0), dtype=float), y[order].astype(float)
+        first = np.ones(len(y), bool)
+        first[alike + 1] = (y[alike] != y[alike + 1]) | (x[alike] != x[alike + 1]).any(axis=1)
+        starts = np.flatnonzero(first)
         if len(starts) < len(y):
-            x = x[starts]
+            x = x.take(starts, axis=0)
         return Sample(x, y[starts], np.diff(starts, append=len(y)), classes)
 
     @cached_property
@@ -64,10 +76,11 @@ class Sample:
         scale = float(np.sqrt(self.counts @ (self.y - centre) ** 2 / self.counts.sum())) or 1.0
         return (self.y - centre) / scale, centre, scale
 
-    def recounted(self, counts: Ints) -> tuple["Sample", Ints]:
-        """The rows with a count above zero, and the score columns they speak for: absent classes are numbered out."""
-        kept = counts > 0
+    def recounted(self, counts: Ints) -> "Sample":
+        """The rows with a count above zero. Classes that are then absent are numbered out."""
+        kept = np.flatnonzero(counts)
+        x, y = self.x.take(kept, axis=0), self.y[kept]
         if not self.classes:
-            return Sample(self.x[kept], self.y[kept], counts[kept], 0), np.array([0])
-        present, y = np.unique(self.y[kept].astype(int), return_inverse=True)
-        return Sample(self.x[kept], y.astype(float), counts[kept], len(present)), present
+            return Sample(x, y, counts[kept], 0)
+        number = np.cumsum(np.bincount(y.astype(int)) > 0) - 1
+        return Sample(x, number[y.astype(int)].astype(float), counts[kept], int(number[-1]) + 1)

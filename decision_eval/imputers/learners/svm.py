@@ -1,16 +1,20 @@
 """Support vector classification and regression with the kernel exp(-sigma * distance**2)."""
 
+from dataclasses import replace
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import dpstrf, dtrtri
 from scipy.special import expit
 
 from ...numerics.arrays import Floats, Ints
 from ...seeds import rng_for, seed_for
 from ..problem import Model, Problem
 from .sample import Sample, chunks, products
-from .svm_kernel import radial, solve_exact, solve_linear
-from .tuning import Learner, NonNegative, Positive, bounded, learn
+from .svm_kernel import KernelRows, padded_radial, radial, solve_linear
+from .tuning import Fold, FoldScorer, Learner, NonNegative, Positive, bounded, learn
 
 EXACT_ROWS, LANDMARKS = 2000, 200
 APPROXIMATE = f"SVM: over {EXACT_ROWS:,} distinct rows, so the kernel was approximated from {LANDMARKS} landmarks"
@@ -49,51 +53,92 @@ def quantile_sigma(sample: Sample, seed: int) -> float:
     return float(np.mean(1 / np.quantile(squares, [0.1, 0.9]))) if len(squares) else 1.0
 
 
+class Exact:
+    """Solves for any weighting of a sample's rows, with the kernel itself. The `vectors` are the rows."""
+
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, x: Floats, sigma: float) -> None:
+        self.vectors, self.sigma = x, sigma
+        self.kernels: dict[bytes, KernelRows] = {}
+        """By the rows of a pair of classes."""
+
+    def solve(self, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
+        """A coefficient for each vector, the bias, and whether the solver converged."""
+        if (key := rows.tobytes()) not in self.kernels:
+            self.kernels[key] = KernelRows(self.vectors[rows], self.sigma)
+        coef = np.zeros(len(self.vectors))
+        coef[rows], bias, converged = self.kernels[key].solve(goal, low, high, margin)
+        return coef, bias, converged
+
+
+class Nystrom:
+    """The same, with features whose products approximate the kernel. The `vectors` are landmarks among the rows."""
+
+    notes = (APPROXIMATE,)
+
+    def __init__(self, x: Floats, sigma: float, seed: int) -> None:
+        self.sigma, self.seed = sigma, seed_for(seed, "order")
+        landmarks = x[rng_for(seed, "landmarks").choice(len(x), LANDMARKS, replace=False)]
+        # Cholesky's pivots leave out a landmark that the others explain to within single precision's rounding.
+        factor, pivots, rank, _ = dpstrf(radial(landmarks, landmarks, sigma).astype(float), tol=1e-4)
+        self.vectors = landmarks[pivots[:rank] - 1]
+        self.features = padded_radial(x, self.vectors, sigma)
+        self.whitening = np.zeros((self.features.shape[1],) * 2, np.float32, order="F")
+        self.whitening[:rank, :rank] = np.triu(dtrtri(factor[:rank, :rank])[0])
+        self.centre = self.features[:: -(-len(x) // 1000)].mean(axis=0)  # centred rows need fewer passes
+        self.lengths = np.empty(len(x))
+        for rows in chunks(len(x), 4 * LANDMARKS):
+            block = self.features[rows]
+            block -= self.centre
+            block[:] = strmm(1.0, self.whitening, block.T, trans_a=True, overwrite_b=True).T
+            self.lengths[rows] = np.einsum("ij,ij->i", block, block)
+
+    def solve(self, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
+        weights, bias, converged = solve_linear(self.features, self.lengths, rows, goal, low, high, margin, self.seed)
+        coef = self.whitening @ weights
+        return coef[: len(self.vectors)], bias - coef.astype(float) @ self.centre, converged
+
+
+def _solver(sample: Sample, seed: int, sigma: float) -> Exact | Nystrom:
+    return Exact(sample.x, sigma) if len(sample.y) <= EXACT_ROWS else Nystrom(sample.x, sigma, seed)
+
+
 class Machine(Learner):
     """One machine for a number, or one per pair of classes. A decision is kernel(x, `vectors`) @ `coef` + `bias`."""
 
     def __init__(self, sample: Sample, seed: int, cost: float, sigma: float, epsilon: float) -> None:
+        self._fit(sample, _solver(sample, seed, sigma), cost, epsilon)
+
+    @classmethod
+    def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
+        """The kernel knows nothing of `y`, so all folds and costs share it: a held-out row just has no weight."""
+        solver = cache(partial(_solver, sample, seed))
+
+        def scores(fold: Fold, cost: float, sigma: float, epsilon: float) -> Floats:
+            machine = cls.__new__(cls)
+            machine._fit(replace(sample, counts=fold.counts), solver(sigma), cost, epsilon)
+            return machine.scores(sample.x[fold.distinct])
+
+        return scores
+
+    def _fit(self, sample: Sample, solver: Exact | Nystrom, cost: float, epsilon: float) -> None:
+        """Rows may have a count of zero. A class with no others is numbered out."""
         y, self.centre, self.scale = sample.standard
-        self.classes, self.sigma = sample.classes, sigma
-        exact = len(y) <= EXACT_ROWS
-        self.vectors = sample.x
-        if not exact:
-            self.notes = (APPROXIMATE,)
-            table, whitening = self._nystrom(sample, seed)
-
-        members = [np.flatnonzero(y == level) for level in range(self.classes)]
+        members = [np.flatnonzero(y == level) for level in range(sample.classes) if sample.mean[level] > 0]
+        self.classes, self.sigma = len(members), solver.sigma
         self.pairs = np.array(list(combinations(range(self.classes), 2)))
-        self.coef = np.zeros((len(self.pairs) or 1, len(self.vectors)), np.float32)
-        self.bias, converged = np.empty(len(self.coef)), True
-        for machine in range(len(self.coef)):
-            rows, goal, margin = np.arange(len(y)), y, float(epsilon)
-            if self.classes:
-                first, second = self.pairs[machine]
-                rows = np.concatenate([members[first], members[second]])
-                goal, margin = np.where(y[rows] == second, 1.0, -1.0), 0.0
-            limit = float(cost) * sample.counts[rows]
-            low, high = (-limit * (goal < 0), limit * (goal > 0)) if self.classes else (-limit, limit)
-            if exact:
-                kernel = radial(sample.x[rows], sample.x[rows], sigma)
-                self.coef[machine, rows], self.bias[machine], done = solve_exact(kernel, goal, low, high, margin)
-            else:
-                weights, done = solve_linear(table, rows, goal, low, high, margin, seed_for(seed, "order"))
-                self.coef[machine], self.bias[machine] = whitening @ weights[:-1], weights[-1]
-            converged &= done
-        support = self.coef.any(axis=0)
-        self.vectors, self.coef = self.vectors[support], self.coef.compress(support, axis=1)
-        self.notes += () if converged else (UNCONVERGED,)
-
-    def _nystrom(self, sample: Sample, seed: int) -> tuple[Floats, Floats]:
-        """Features whose products approximate the kernel, then a 1 for the bias; and the map back to landmarks."""
-        self.vectors = sample.x[rng_for(seed, "landmarks").choice(len(sample.y), LANDMARKS, replace=False)]
-        spread, axes = np.linalg.eigh(radial(self.vectors, self.vectors, self.sigma).astype(float))
-        kept = spread > 1e-6 * spread[-1]  # the rest is single precision's rounding
-        whitening = (axes[:, kept] / np.sqrt(spread[kept])).astype(np.float32)
-        table = np.ones((len(sample.y), whitening.shape[1] + 1), np.float32)
-        for rows in chunks(len(table), LANDMARKS):
-            table[rows, :-1] = radial(sample.x[rows], self.vectors, self.sigma) @ whitening
-        return table, whitening
+        limit, solutions = float(cost) * sample.counts, []
+        for first, second in self.pairs:
+            rows = np.concatenate([members[first], members[second]])
+            goal = np.repeat([-1.0, 1.0], [len(members[first]), len(members[second])])
+            solutions.append(solver.solve(rows, goal, -limit[rows] * (goal < 0), limit[rows] * (goal > 0), 0.0))
+        if not self.classes:
+            solutions.append(solver.solve(np.arange(len(y)), y, -limit, limit, float(epsilon)))
+        coef, self.bias, converged = map(np.array, zip(*solutions, strict=True))
+        support = coef.any(axis=0)
+        self.vectors, self.coef = solver.vectors[support], coef.compress(support, axis=1).astype(np.float32)
+        self.notes = solver.notes + (() if converged.all() else (UNCONVERGED,))
 
     def scores(self, x: Floats) -> Floats:
         scores = np.empty((len(x), self.classes or 1))

@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
-from .compiled import add_multiple, dot, exp_minus, f32, float_bits, helper, kernel, random_below, u64
+from .compiled import (
+    add_multiple,
+    dot,
+    exp_minus,
+    f32,
+    float_bits,
+    helper,
+    inlined,
+    kernel,
+    random_below,
+    squared_distances,
+    u64,
+)
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
@@ -17,30 +29,52 @@ MAX_STEPS, MAX_PASSES = 2_000_000, 1000
 
 def radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
     """exp(-sigma * distance**2) in single precision, shape (rows, vectors)."""
-    out = np.empty((len(x), len(vectors)), f32)
-    _radial(out, np.ascontiguousarray(x, f32), np.ascontiguousarray(vectors.T, f32), f32(sigma))
+    return padded_radial(x, vectors, sigma)[:, : len(vectors)]
+
+
+def padded_radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
+    """The same in one block of memory, with a few meaningless columns at the end."""
+    columns = _padded(vectors)
+    out = np.empty((len(x), columns.shape[1]), f32)
+    _radial(out, np.ascontiguousarray(x, f32), columns, f32(sigma))
     return out
+
+
+def _padded(vectors: Floats) -> Floats:
+    """The vectors as columns, with enough more that a loop over them ends on a whole processor register."""
+    columns = np.zeros((vectors.shape[1], -(-len(vectors) // 16) * 16), f32)
+    columns[:, : len(vectors)] = vectors.T
+    return columns
+
+
+@inlined
+def _radial_row(out: Any, point: Any, columns: Any, sigma: Any) -> None:
+    squared_distances(out, point, columns)
+    for t in range(len(out)):
+        out[t] = exp_minus(sigma * out[t])
 
 
 @kernel
 def _radial(out: Any, x: Any, columns: Any, sigma: Any) -> None:
     for i in range(len(x)):
-        for t in range(out.shape[1]):
-            out[i, t] = 0
-        for j in range(len(columns)):
-            value = x[i, j]
-            for t in range(out.shape[1]):
-                out[i, t] += (columns[j, t] - value) * (columns[j, t] - value)
-        for t in range(out.shape[1]):
-            out[i, t] = exp_minus(sigma * out[i, t])
+        _radial_row(out[i], x[i], columns, sigma)
 
 
-def solve_exact(matrix: Floats, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
-    """The coefficients, which sum to zero; the bias; and whether the solver converged."""
-    b, residual = np.zeros(len(goal)), goal.astype(f32)
-    up, down = np.where(high > 0, -margin, -np.inf).astype(f32), np.where(low < 0, margin, np.inf).astype(f32)
-    converged = _pairwise(matrix, b, residual, up, down, low, high, margin, MAX_STEPS)
-    return b, float((residual + up).max() + (residual + down).min()) / 2, converged
+class KernelRows:
+    """The kernel matrix of `x`. A row is computed when the solver first asks for it, and kept for later problems."""
+
+    def __init__(self, x: Floats, sigma: float) -> None:
+        self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), _padded(x), f32(sigma)
+        self.rows, self.slot_of = np.empty((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
+
+    def solve(self, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
+        """The coefficients, which sum to zero; the bias; and whether the solver converged."""
+        b, (residual, up, down) = np.zeros(len(goal)), np.zeros((3, self.columns.shape[1]), f32)
+        up[:], down[:], residual[: len(b)] = -np.inf, np.inf, goal
+        up[: len(b)][high > 0], down[: len(b)][low < 0] = -margin, margin
+        matrix = self.rows, self.slot_of, self.slot_of.max() + 1, self.x, self.columns, self.sigma
+        converged = _pairwise(*matrix, b, residual, up, down, low, high, margin, MAX_STEPS)
+        return b, float((residual + up).max() + (residual + down).min()) / 2, converged
 
 
 @helper
@@ -52,90 +86,107 @@ def _ranked(value: Any, position: int) -> Any:
 
 @kernel
 def _pairwise(
-    matrix: Any, b: Any, residual: Any, up: Any, down: Any, low: Any, high: Any, margin: float, steps: int
+    rows: Any,
+    slot_of: Any,
+    slots: int,
+    x: Any,
+    columns: Any,
+    sigma: Any,
+    b: Any,
+    residual: Any,
+    up: Any,
+    down: Any,
+    low: Any,
+    high: Any,
+    margin: float,
+    steps: int,
 ) -> bool:
     """Sequential minimal optimisation with libsvm's second-order choice of pair.
 
     Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
     """
+    best: Any = -(2**63)
+    for t in range(len(residual)):
+        best = max(best, _ranked(residual[t] + up[t], t))
     for _ in range(steps):
-        best: Any = -(2**63)
-        for t in range(len(b)):
-            best = max(best, _ranked(residual[t] + up[t], t))
         i = u64(best & 0xFFFFFFFF)
-        top, best, violations = residual[i] + up[i], 0, 0
-        for t in range(len(b)):
+        if slot_of[i] < 0:
+            slot_of[i], slots = slots, slots + 1
+            _radial_row(rows[slot_of[i]], x[i], columns, sigma)
+        row_i, top, best, violations = rows[slot_of[i]], residual[i] + up[i], 0, np.int32(0)
+        for t in range(len(residual)):
             gap = top - residual[t] - down[t]
-            violations |= gap > f32(TOLERANCE)
-            gain = gap * gap / (f32(1.000001) - matrix[i, t]) if gap > 0 else f32(0)
+            violations |= np.int32(gap > f32(TOLERANCE))
+            gain = gap * gap / (f32(1.000001) - row_i[t]) if gap > 0 else f32(0)
             best = max(best, (np.int64(float_bits(gain)) << 32) | t)
         if not violations:
             return True
         j = u64(best & 0xFFFFFFFF)
+        if slot_of[j] < 0:
+            slot_of[j], slots = slots, slots + 1
+            _radial_row(rows[slot_of[j]], x[j], columns, sigma)
         ceiling, floor = high[i] if b[i] >= 0 else 0.0, low[j] if b[j] <= 0 else 0.0
-        step = min((top - residual[j] - down[j]) / (2.000002 - 2.0 * matrix[i, j]), min(ceiling - b[i], b[j] - floor))
+        step = min((top - residual[j] - down[j]) / (2.000002 - 2.0 * row_i[j]), min(ceiling - b[i], b[j] - floor))
         b[i] = ceiling if step == ceiling - b[i] else b[i] + step
         b[j] = floor if step == b[j] - floor else b[j] - step
         for s in (i, j):
             up[s] = -np.inf if b[s] >= high[s] else -margin if b[s] >= 0 else margin
             down[s] = np.inf if b[s] <= low[s] else margin if b[s] <= 0 else -margin
-        for t in range(len(b)):
-            residual[t] -= f32(step) * (matrix[i, t] - matrix[j, t])
+        row_j, best = rows[slot_of[j]], -(2**63)
+        for t in range(len(residual)):
+            residual[t] -= f32(step) * (row_i[t] - row_j[t])
+            best = max(best, _ranked(residual[t] + up[t], t))
     return False
 
 
 def solve_linear(
-    features: Floats, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float, seed: int
-) -> tuple[Floats, bool]:
-    """The features' weights for K = features[rows] @ features[rows].T, and whether the solver converged."""
-    weights, order = np.zeros((1, features.shape[1]), f32), np.arange(len(rows))
-    converged = _coordinatewise(weights, features, rows, np.zeros(len(rows)), order, goal, low, high, margin, u64(seed))
-    return weights[0], converged
+    features: Floats, lengths: Floats, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float, seed: int
+) -> tuple[Floats, float, bool]:
+    """The features' weights for K = features[rows] @ features[rows].T, the bias, and whether the solver converged.
+
+    `lengths` are the rows' sums of squares.
+    """
+    # As in liblinear, the bias is the weight of a constant feature. A small one makes the rows less alike, which halves
+    # the passes, but it must be large enough that the bias goes almost unpenalised.
+    constant = 0.06 + 100 / (high - low).sum()
+    state = np.column_stack([np.zeros(len(rows)), goal, low, high, 1 / (lengths[rows] + constant)])
+    weights, order = np.zeros((1, features.shape[1]), f32), np.flatnonzero(low < high)
+    bias, converged = _coordinatewise(weights, features, rows, state, order, constant, margin, u64(seed))
+    return weights[0], bias, converged
 
 
 @kernel
 def _coordinatewise(
-    weights: Any,
-    features: Any,
-    rows: Any,
-    b: Any,
-    order: Any,
-    goal: Any,
-    low: Any,
-    high: Any,
-    margin: float,
-    state: Any,
-) -> bool:
+    weights: Any, features: Any, rows: Any, table: Any, order: Any, constant: float, margin: float, state: Any
+) -> tuple[float, bool]:
     """liblinear's dual coordinate descent, which sets aside rows that sit firmly at a limit until the rest settle."""
-    active, worst_before, budget = len(b), np.inf, MAX_PASSES * len(b)
+    active, worst_before, budget, bias = len(order), np.inf, MAX_PASSES * len(order), 0.0
     while budget > 0:
         budget -= active
-        everyone, worst, place = active == len(b), 0.0, 0
+        everyone, worst, kept = active == len(order), 0.0, 0
         for t in range(active):
             state, other = random_below(state, t + 1)
             order[t], order[other] = order[other], order[t]
-        while place < active:
+        for place in range(active):
             t = order[place]
-            residual = goal[t] - dot(features, rows[t], weights, 0)
-            up = -np.inf if b[t] >= high[t] else residual - (margin if b[t] >= 0 else -margin)
-            down = -np.inf if b[t] <= low[t] else -residual - (margin if b[t] <= 0 else -margin)
+            # FETCH
+            b, goal, low, high, reach = table[t, 0], table[t, 1], table[t, 2], table[t, 3], table[t, 4]
+            residual = goal - bias - dot(features, rows[t], weights, 0)
+            up = -np.inf if b >= high else residual - (margin if b >= 0 else -margin)
+            down = -np.inf if b <= low else -residual - (margin if b <= 0 else -margin)
             gain = max(up, down)
-            if gain < -worst_before:
-                active -= 1
-                order[place], order[active] = order[active], t
-                continue
-            place += 1
+            order[place], order[kept] = order[kept], t
+            kept += gain >= -worst_before
             if gain > 0:
-                worst, step = max(worst, gain), gain / dot(features, rows[t], features, rows[t])
                 if up > down:
-                    moved = min(b[t] + step, high[t] if b[t] >= 0 else 0.0)
+                    moved = min(b + gain * reach, high if b >= 0 else 0.0)
                 else:
-                    moved = max(b[t] - step, low[t] if b[t] <= 0 else 0.0)
-                add_multiple(weights, 0, f32(moved - b[t]), features, rows[t])
-                b[t] = moved
-        worst_before = worst
+                    moved = max(b - gain * reach, low if b <= 0 else 0.0)
+                add_multiple(weights, 0, f32(moved - b), features, rows[t])
+                table[t, 0], bias, worst = moved, bias + (moved - b) * constant, max(worst, gain)
+        active, worst_before = kept, worst
         if worst < LINEAR_TOLERANCE:
             if everyone:
-                return True
-            active, worst_before = len(b), np.inf
-    return False
+                return bias, True
+            active, worst_before = len(order), np.inf
+    return bias, False

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
+from .leaves_kernel import leaves
 from .sample import Sample
-from .tree_kernel import Rules, by_feature, grow, leaves
+from .tree_kernel import Rules, grow
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,7 @@ class Tree:
 
     def leaves(self, x: Floats) -> Ints:
         """Each row's leaf, as a number below `len(nodes)`. Every leaf holds some of the training rows."""
-        return leaves(self.nodes, by_feature(x))
+        return leaves(self.nodes, x)
 
 
 def grow_tree(x: Floats, y: Floats, classes: int, leaf: int, seed: int, complexity: float = 1e-4) -> Tree:

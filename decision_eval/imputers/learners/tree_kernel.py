@@ -1,4 +1,4 @@
-"""Growing and walking CART trees, compiled: the paper's grid is 40,000 small trees.
+"""Growing CART trees, compiled: the paper's grid is 40,000 small trees.
 
 As in Breiman's program, the rows are sorted once by each feature. A node is a stretch of those lists, and a split keeps
 their order, so the best cut of a feature takes one pass and no sort.
@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints, Keys
-from .compiled import f32, helper, kernel, random_below, spliced, u32, u64
-from .sample import Sample
+from ...numerics.arrays import Floats, Keys
+from .compiled import f32, helper, inlined, kernel, random_below, u32, u64
+from .sample import Sample, stable_order
 
 NODE = np.dtype([("feature", u32), ("left", u32), ("value", f32)])
 """A split sends x <= value to the node `left` places on, and the rest to the next one. A leaf has `left` 0."""
@@ -32,6 +32,7 @@ class Training(NamedTuple):
     signatures: Any
     """A bit for each two-valued feature shows at a glance which of them no longer vary in a node."""
     y: Any
+    labels: Any
     patients: Any
 
 
@@ -44,19 +45,15 @@ def _prepared(sample: Sample) -> Training:
     limits = np.column_stack([columns.min(axis=1), columns.max(axis=1)])
     many = ((columns > limits[:, :1]) & (columns < limits[:, 1:])).any(axis=1)
     sorted_features = np.flatnonzero(many) if many.any() else [0]
-    ordered = np.array([_stable_order(columns[feature]) for feature in sorted_features])
+    ordered = np.array([stable_order(columns[feature]) for feature in sorted_features])
     two_valued = np.flatnonzero(~many)[:SIGNATURE_BITS]
     bit_of = np.zeros(len(columns), u64)
     bit_of[two_valued] = u64(1) << np.arange(len(two_valued), dtype=u64)
     signatures = bit_of[two_valued] @ (columns[two_valued] > limits[two_valued, :1])
     list_of = np.where(many, np.cumsum(many) - 1, -1)
-    return Training(columns, ordered, list_of, limits, bit_of, signatures, sample.standard[0], sample.patients)
-
-
-def _stable_order(values: Floats) -> Ints:
-    """A stable argsort, several times faster: each value's bits, made to sort as it does, and then its position."""
-    bits = values.view(np.int32).astype(np.int64)
-    return np.sort((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32 | np.arange(len(values))).astype(u32)
+    y = sample.standard[0]
+    labels = y.astype(u32) if sample.classes else np.empty(0, u32)
+    return Training(columns, ordered, list_of, limits, bit_of, signatures, y, labels, sample.patients)
 
 
 class Rules(NamedTuple):
@@ -79,7 +76,7 @@ def grow(sample: Sample, seeds: Keys, rules: Rules) -> tuple[Any, Keys]:
     data, (m, d) = _prepared(sample), sample.x.shape
     nodes = np.empty(len(seeds) * (2 * min(m, len(sample.patients) // rules.leaf) + 1), NODE)
     roots, lists = np.empty(len(seeds), u64), np.empty((2 * len(data.ordered), m + 1), u32)
-    sums = sample.counts.astype(float), np.empty(m), np.empty(sample.classes), np.empty(sample.classes)
+    sums = sample.counts.astype(float), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
     work = lists, np.empty(m, np.uint8), np.arange(d, dtype=u32), np.empty((m + 1, 4), u64)
     used = _grow(nodes, roots, seeds, *rules, *data, *sums, *work)
     return nodes[:used].copy(), roots
@@ -118,14 +115,14 @@ def _cut_numbers(
 
 @helper
 def _cut_classes(
-    rows: Any, column: Any, bag: Any, y: Any, shares: Any, left: Any, size: float, least: float, best: float
+    rows: Any, column: Any, bag: Any, labels: Any, shares: Any, left: Any, size: float, least: float, best: float
 ) -> tuple[float, int]:
     """The same for three or more classes, at a cost that does not grow with their number."""
     left_size, squares, cross, purity, place = 0.0, 0.0, 0.0, 0.0, -1
     for k in range(len(shares)):
         left[k], purity = 0.0, purity + shares[k] * shares[k]
     for i in range(len(rows) - 1):
-        weight, k = bag[rows[i]], u64(np.int64(y[rows[i]]))
+        weight, k = bag[rows[i]], labels[rows[i]]
         left_size += weight
         squares += weight * (2 * left[k] + weight)
         cross += weight * shares[k]
@@ -137,39 +134,44 @@ def _cut_classes(
 
 
 @helper
-def _merit_of_two_values(
-    rows: Any, column: Any, low: Any, bag: Any, mass: Any, y: Any, mean: float, shares: Any, left: Any, size: float
+def _two_values_numbers(rows: Any, column: Any, low: Any, bag: Any, mass: Any, mean: float) -> tuple[float, float]:
+    """For a feature's only cut, the numerator of its merit, and the left side's size."""
+    left_size, left_mass = 0.0, 0.0
+    for i in range(len(rows)):
+        is_left = np.float64(column[rows[i]] == low)
+        left_size += is_left * bag[rows[i]]
+        left_mass += is_left * mass[rows[i]]
+    return (left_mass - mean * left_size) ** 2, left_size
+
+
+@helper
+def _two_values_classes(
+    rows: Any, column: Any, low: Any, bag: Any, labels: Any, shares: Any, sides: Any
 ) -> tuple[float, float]:
-    """The numerator and denominator of the merit of a feature's only cut."""
-    left_size, left_mass, deviations = 0.0, 0.0, 0.0
-    if len(shares) <= 2:
-        for row in rows:
-            is_left = np.float64(column[row] == low)
-            left_size += is_left * bag[row]
-            left_mass += is_left * mass[row]
-        return (left_mass - mean * left_size) ** 2, left_size * (size - left_size)
+    """The same for three or more classes. `sides` counts each class on the left, then on the right."""
+    left_size, deviations = 0.0, 0.0
+    for i in range(len(rows)):
+        sides[u64(2) * u64(labels[rows[i]]) + u64(column[rows[i]] > low)] += bag[rows[i]]
     for k in range(len(shares)):
-        left[k] = 0.0
-    for row in rows:
-        weight = np.float64(column[row] == low) * bag[row]
-        left_size += weight
-        left[u64(np.int64(y[row]))] += weight
+        left_size += sides[2 * k]
     for k in range(len(shares)):
-        deviations += (left[k] - shares[k] * left_size) ** 2
-    return deviations, left_size * (size - left_size)
+        deviations += (sides[2 * k] - shares[k] * left_size) ** 2
+        sides[2 * k] = sides[2 * k + 1] = 0.0
+    return deviations, left_size
 
 
 @helper
 def _divide(rows: Any, into: Any, goes_right: Any, middle: Any) -> None:
     """Copy the rows that go left to the start of `into`, and the others from `middle` on, without a branch."""
     left, right = u64(0), middle
-    for row in rows:
+    for i in range(len(rows)):
+        row = rows[i]
         side = u64(goes_right[row])
         into[right if side else left] = row
         left, right = left + u64(1) - side, right + side
 
 
-@spliced
+@inlined
 def _commonest(shares: Any, state: Any) -> tuple[Any, int]:
     """The generator's next state, and the class with the largest share. Chance settles a tie."""
     most, ties, winner = 0.0, 0, 0
@@ -200,16 +202,18 @@ def _grow(
     bit_of: Any,
     signatures: Any,
     y: Any,
+    labels: Any,
     patients: Any,
     bag: Any,
     mass: Any,
     shares: Any,
     left: Any,
+    sides: Any,
     lists: Any,
     goes_right: Any,
     features: Any,
     pending: Any,
-) -> int:
+) -> Any:
     """`lists` holds two copies of `ordered`: a split reads one and writes the other."""
     used, classes, count = u64(0), len(shares), u64(len(ordered))
     for tree in range(len(seeds)):
@@ -226,26 +230,34 @@ def _grow(
         while waiting:
             waiting -= 1
             at, start, end, copy = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2], pending[waiting, 3]
-            rows = lists[copy, start:end]
-            size, total, mixed, varying = 0.0, 0.0, False, u64(0)
-            for row in rows:
+            rows = lists[copy][start:end]
+            size, total, mixed, varying, first = 0.0, 0.0, False, u64(0), rows[0]
+            for i in range(1, len(rows)):
+                if y[rows[i]] != y[first]:
+                    mixed = True
+                    break
+            node = nodes[at]
+            node.feature, node.left, node.value = 0, 0, y[first]
+            if not mixed:
+                continue
+            for k in range(classes):
+                shares[k] = 0.0
+            for i in range(len(rows)):
+                row = rows[i]
                 size += bag[row]
-                total += mass[row]
-                varying |= signatures[row] ^ signatures[rows[0]]
-                mixed |= y[row] != y[rows[0]]
-            mean, least = total / size, leaf * (size - leaf)
+                varying |= signatures[row] ^ signatures[first]
+                if classes > 2:
+                    shares[labels[row]] += bag[row]
+                else:
+                    total += mass[row]
             if classes == 2:
-                shares[0], shares[1] = (size - total) / size, mean
-            elif classes and mixed:
-                for k in range(classes):
-                    shares[k] = 0.0
-                for row in rows:
-                    shares[u64(np.int64(y[row]))] += bag[row]
-                for k in range(classes):
-                    shares[k] /= size
+                shares[0], shares[1] = size - total, total
+            for k in range(classes):
+                shares[k] /= size
+            mean, least = total / size, leaf * (size - leaf)
 
             best, feature, under, over = gain / size, u32(0), f32(0), f32(0)
-            for tried in range(len(features) if mixed and size >= split else 0):
+            for tried in range(len(features) if size >= split else 0):
                 if tried >= mtry and under < over:
                     break
                 state, other = random_below(state, len(features) - tried)
@@ -253,112 +265,39 @@ def _grow(
                 features[u64(tried + other)], features[tried] = features[tried], candidate
                 column = columns[candidate]
                 if list_of[candidate] >= 0:
-                    in_order = lists[copy + u64(list_of[candidate]), start:end]
+                    in_order = lists[copy + u64(list_of[candidate])][start:end]
                     if classes > 2:
-                        best, place = _cut_classes(in_order, column, bag, y, shares, left, size, least, best)
+                        best, place = _cut_classes(in_order, column, bag, labels, shares, left, size, least, best)
                     else:
                         best, place = _cut_numbers(in_order, column, bag, mass, mean, size, least, best)
                     if place >= 0:
                         feature, under, over = candidate, column[in_order[place]], column[in_order[place + 1]]
                 elif not bit_of[candidate] & ~varying:
                     low = limits[candidate, 0]
-                    deviations, sizes = _merit_of_two_values(rows, column, low, bag, mass, y, mean, shares, left, size)
+                    if classes > 2:
+                        deviations, left_size = _two_values_classes(rows, column, low, bag, labels, shares, sides)
+                    else:
+                        deviations, left_size = _two_values_numbers(rows, column, low, bag, mass, mean)
+                    sizes = left_size * (size - left_size)
                     if sizes >= least and deviations > best * sizes:
                         best, feature, under, over = deviations / sizes, candidate, low, limits[candidate, 1]
 
-            node = nodes[at]
-            node.feature, node.left, node.value = feature, 0, mean
             if under < over:
-                middle, right_size = end - start, 0.0
-                for row in rows:
-                    goes_right[row] = side = columns[feature, row] > under
+                middle, column = end - start, columns[feature]
+                for i in range(len(rows)):
+                    goes_right[rows[i]] = side = column[rows[i]] > under
                     middle -= u64(side)
-                    right_size += side * bag[row]
-                both_leaves = max(right_size, size - right_size) < split
-                for which in range(u64(1) if both_leaves else count):
-                    into = lists[count - copy + u64(which), start:end]
-                    _divide(lists[copy + u64(which), start:end], into, goes_right, middle)
+                for which in range(count if size - leaf >= split else u64(1)):  # leaves need only one list
+                    into = lists[count - copy + u64(which)][start:end]
+                    _divide(lists[copy + u64(which)][start:end], into, goes_right, middle)
                 halfway = (under + over) / f32(2)
-                node.left, node.value = used - at, halfway if halfway < over else under
+                node.feature, node.left, node.value = feature, used - at, halfway if halfway < over else under
                 pending[waiting, 0], pending[waiting, 1] = used + u64(1), start + middle
                 pending[waiting + 1, 0], pending[waiting + 1, 1], pending[waiting + 1, 2] = used, start, start + middle
                 pending[waiting, 3] = pending[waiting + 1, 3] = count - copy
                 used, waiting = used + u64(2), waiting + 2
-            elif classes and mixed:
+            elif classes:
                 state, node.value = _commonest(shares, state)
-    return np.int64(used)
-
-
-def leaves(nodes: Any, columns: Floats) -> Ints:
-    """The place in a single tree's `nodes` of each row's leaf. `columns` is from `by_feature`."""
-    n = columns.shape[1]
-    found = np.empty(n, u32)
-    _descend(found, nodes, u64(0), columns, np.arange(n, dtype=u32), np.empty((n + 2, 3), u64))
-    return found.astype(int)
-
-
-@kernel
-def _descend(found: Any, nodes: Any, root: Any, columns: Any, rows: Any, pending: Any) -> None:
-    """The rows go down together, parting at each split: unlike a walk row by row, that needs no branch."""
-    pending[0, 0], pending[0, 1], pending[0, 2], waiting = root, 0, len(rows), 1
-    while waiting:
-        waiting -= 1
-        at, start, end = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
-        if end - start == 1:
-            while nodes[at].left:
-                at += u64(nodes[at].left) + u64(columns[nodes[at].feature, rows[start]] > nodes[at].value)
-        feature, value, left = nodes[at].feature, nodes[at].value, u64(nodes[at].left)
-        if not left:
-            for i in range(start, end):
-                found[rows[i]] = at
-            continue
-        middle = start
-        for i in range(start, end):
-            row = rows[i]
-            rows[i], rows[middle] = rows[middle], row
-            middle += u64(columns[feature, row] <= value)
-        pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = at + left + u64(1), middle, end
-        waiting += middle < end
-        pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = at + left, start, middle
-        waiting += start < middle
-
-
-def tally(nodes: Any, roots: Keys, x: Floats, classes: int, seeds: Keys | None = None) -> tuple[Floats, Floats]:
-    """Each row's votes by class, or its summed values; and the number of trees that spoke.
-
-    With the trees' `seeds`, `x` holds the training patients, and a tree speaks only for those outside its bag.
-    """
-    n = len(x)
-    totals, trees = np.zeros((n, classes or 1)), np.zeros(n)
-    work = np.zeros(n), np.arange(n), np.empty(n + 1, u32), np.empty(n, u32), np.empty((n + 2, 3), u64)
-    _tally(totals, trees, nodes, roots, by_feature(x), classes > 0, roots[:0] if seeds is None else seeds, *work)
-    return totals, trees
-
-
-@kernel
-def _tally(
-    totals: Any,
-    trees: Any,
-    nodes: Any,
-    roots: Any,
-    columns: Any,
-    voting: bool,
-    seeds: Any,
-    bag: Any,
-    patients: Any,
-    rows: Any,
-    found: Any,
-    pending: Any,
-) -> None:
-    for tree in range(len(roots)):
-        if len(seeds):
-            bootstrap(bag, patients, seeds[tree])
-        count = u64(0)
-        for row in range(len(bag)):
-            rows[count] = row
-            count += u64(bag[row] == 0)
-        _descend(found, nodes, roots[tree], columns, rows[:count], pending)
-        for row in rows[:count]:
-            value = nodes[found[row]].value
-            totals[row, u64(np.int64(value)) if voting else u64(0)] += 1 if voting else value
-            trees[row] += 1
+            else:
+                node.value = mean
+    return used

@@ -1,7 +1,8 @@
 """Cross-validation for the learners: the grid search, and the out-of-fold predictions that `stack` learns from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, TypeVar
 
@@ -19,6 +20,8 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 FOLDS, QUICK_FOLDS = 10, 5
 UNTUNED = "too few rows to tune: the default settings were used"
+FoldScorer = Callable[..., Floats]
+"""Takes a Fold and the settings. Fits to the fold's training rows, and scores its held-out distinct rows."""
 
 
 class Learner(Model):
@@ -41,25 +44,35 @@ class Learner(Model):
     def held_out(self, sample: Sample, seed: int, folds: int | None) -> Floats:
         """Scores for `sample.patients`, each from a fit without that patient. Without `folds`, the quick way."""
         scores = np.empty((len(sample.patients), len(sample.mean)))
+        scorer = self.fold_scorer(sample, seed)
         for fold in split(sample, seed, folds or QUICK_FOLDS):
-            scores[fold.held] = _held_scores(type(self), sample, fold, seed, self.settings)[fold.repeats]
+            scores[fold.held] = _held_scores(scorer, fold, self.settings)[fold.repeats]
         return scores
+
+    @classmethod
+    def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
+        """A learner overrides this to share work between folds, or between the settings tried on one fold."""
+        return lambda fold, **settings: cls(fold.training, seed, **settings).scores(sample.x[fold.distinct])
 
 
 L = TypeVar("L", bound=Learner)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fold:
-    training: Sample
-    columns: Ints
-    """The classes that `training` has."""
+    sample: Sample
+    counts: Ints
+    """For each of the sample's distinct rows, its patients who are not held out."""
     held: Ints
     """Positions in `Sample.patients`."""
     distinct: Ints
     """The held patients' distinct rows."""
     repeats: Ints
     """For each held patient, a position in `distinct`."""
+
+    @cached_property
+    def training(self) -> Sample:
+        return self.sample.recounted(self.counts)
 
 
 def split(sample: Sample, seed: int, folds: int) -> Iterator[Fold]:
@@ -72,18 +85,20 @@ def split(sample: Sample, seed: int, folds: int) -> Iterator[Fold]:
         labels = rng.permuted(labels, axis=1)
     for fold in range(folds):
         held = order[labels.ravel()[:n] == fold]
-        training, columns = sample.recounted(
-            sample.counts - np.bincount(sample.patients[held], minlength=len(sample.y))
-        )
-        yield Fold(training, columns, held, *np.unique(sample.patients[held], return_inverse=True))
+        held_counts = np.bincount(sample.patients[held], minlength=len(sample.y))
+        repeats = (np.cumsum(held_counts > 0) - 1)[sample.patients[held]]
+        yield Fold(sample, sample.counts - held_counts, held, np.flatnonzero(held_counts), repeats)
 
 
-def _held_scores(kind: type[Learner], sample: Sample, fold: Fold, seed: int, settings: Mapping[str, Any]) -> Floats:
-    scores, training = np.zeros((len(fold.distinct), len(sample.mean))), fold.training
-    if training.y.min() == training.y.max():
-        scores[:, fold.columns] = training.mean
+def _held_scores(scorer: FoldScorer, fold: Fold, settings: Mapping[str, Any]) -> Floats:
+    """A class that the training rows lack scores 0."""
+    sample, y = fold.sample, fold.sample.y[fold.counts > 0]
+    scores = np.zeros((len(fold.distinct), len(sample.mean)))
+    columns = np.flatnonzero(np.bincount(y.astype(int))) if sample.classes else [0]
+    if y.min() < y.max():
+        scores[:, columns] = scorer(fold, **settings)
     else:
-        scores[:, fold.columns] = kind(training, seed, **settings).scores(sample.x[fold.distinct])
+        scores[:, columns] = fold.training.mean
     return scores
 
 
@@ -103,11 +118,11 @@ def merit(scores: Floats, y: Floats, counts: Ints, classes: int) -> float:
 
 def _search(kind: type[Learner], sample: Sample, seed: int, grid: list[dict[str, Any]]) -> dict[str, Any] | None:
     """The settings with the best mean merit over the folds, as caret chooses: the first among equals."""
-    merits = []
+    merits, scorer = [], kind.fold_scorer(sample, seed)
     for fold in split(sample, seed, FOLDS):
         y, counts = sample.y[fold.distinct], np.bincount(fold.repeats)
         if not sample.classes or y.min() < y.max():
-            merits.append([merit(_held_scores(kind, sample, fold, seed, s), y, counts, sample.classes) for s in grid])
+            merits.append([merit(_held_scores(scorer, fold, s), y, counts, sample.classes) for s in grid])
     return grid[int(np.argmax(np.mean(merits, axis=0)))] if merits else None
 
 

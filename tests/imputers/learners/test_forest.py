@@ -3,9 +3,9 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from decision_eval.imputers.learners.forest import BINNED, forest
-from decision_eval.imputers.learners.forest_kernel import bootstrap
+from decision_eval.imputers.learners.forest import forest
 from decision_eval.imputers.learners.sample import Sample
+from decision_eval.imputers.learners.tree_kernel import bootstrap
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 
@@ -48,10 +48,9 @@ def test_a_patient_in_every_bag_gets_the_mean():
     assert 12 < np.isclose(held, y.mean()).sum() < 26
 
 
-def test_binning_is_declared_and_still_finds_a_step():
+def test_a_step_is_found_among_thousands_of_distinct_values():
     x = np.random.default_rng(0).normal(size=(9000, 1))
     model = forest(problem_of(x, x[:, 0] > 0.3, 2), trees=5)
-    assert model.notes == (BINNED,)
     assert error(predicted(model, x), x[:, 0] > 0.3) < 0.001
 
 
