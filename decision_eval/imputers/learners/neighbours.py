@@ -5,11 +5,14 @@ import numpy as np
 from ...numerics.arrays import Floats, Ints, Keys
 from ...seeds import mix, seed_for, uniform
 from ..problem import Model, Problem
+from .compiled import f32
 from .neighbours_kernel import CELL, search
-from .sample import Sample, chunks
+from .sample import Sample, chunks, stable_order
 from .tuning import Count
 
 SEARCHED = 16 * CELL
+AXIS_ROWS = 2048
+"""Enough rows to find the direction in which a group of them is longest."""
 APPROXIMATE = f"neighbours: over {SEARCHED:,} distinct rows, so each search covered only the nearest cells of rows"
 
 
@@ -29,24 +32,26 @@ class Index:
     def __init__(self, points: Floats, starts: Ints, sizes: Ints, k: int) -> None:
         cells = -(-len(points) // CELL)
         self.k, probes = k, min(cells, max(SEARCHED // CELL, k // CELL + 2))
-        order = np.arange(len(points)) if probes == cells else _in_cells(points, np.arange(len(points)))
-        self.starts, self.sizes = starts[order], sizes[order]
-        padded = np.full((cells * CELL, points.shape[1]), np.inf)
-        padded[: len(points)] = points[order]
+        order = np.arange(len(points)) if probes == cells else _in_cells(points.astype(f32), np.arange(len(points)))
+        self.points, self.starts, self.sizes = points.take(order, axis=0), starts[order], sizes[order]
+        padded = np.full((cells * CELL, points.shape[1]), np.inf, f32)
+        padded[: len(points)] = self.points
         self.cells = np.ascontiguousarray(padded.reshape(cells, CELL, -1).transpose(0, 2, 1))
         self.centres = None
         if probes < cells:
-            centres = self.cells.mean(axis=2, where=np.isfinite(self.cells))
+            firsts = np.arange(0, len(points), CELL)
+            centres = np.add.reduceat(self.points, firsts) / np.diff(firsts, append=len(points))[:, None]
             self.centres = Index(centres, np.arange(cells), np.ones(cells, int), probes)
 
     def nearest(self, x: Floats, states: Keys) -> Ints:
         """Each row's `k` nearest members, among all cells or those with the nearest centres."""
+        index = self.points, self.cells, self.starts, self.sizes, self.k
         if not self.centres:
             everywhere = np.tile(np.arange(len(self.cells)), (len(x), 1))
-            return search(x, states, everywhere, self.cells, self.starts, self.sizes, self.k)
+            return search(x, states, everywhere, *index)
         probes, found = self.centres.nearest(x, mix(states, 1)), np.empty((len(x), self.k), int)
         order = np.argsort(probes.sum(axis=1))  # rows that search the same cells follow each other, for the cache
-        found[order] = search(x[order], states[order], probes[order], self.cells, self.starts, self.sizes, self.k)
+        found[order] = search(x[order], states[order], probes[order], *index)
         return found
 
 
@@ -76,14 +81,17 @@ class Neighbours(Model):
 
 
 def _in_cells(points: Floats, rows: Ints) -> Ints:
-    """`rows` in an order where each run of CELL lies close together: halved again and again across its longest axis."""
+    """`rows` in an order where each run of CELL lies close together: halved again and again across its longest axis.
+
+    `points` are those rows' own.
+    """
     if len(rows) <= CELL:
         return rows
-    centred = points[rows] - points[rows].mean(axis=0)
+    some = points[:: -(-len(rows) // AXIS_ROWS)]
+    centred = some - np.ones(len(some), f32) @ some / len(some)
     axis = centred[np.argmax(np.einsum("ij,ij->i", centred, centred))]
     for _ in range(4):  # power iteration
         axis = centred @ axis @ centred
-        axis /= np.linalg.norm(axis) or 1.0
-    rows = rows[np.argsort(centred @ axis, kind="stable")]
-    half = -(-len(rows) // (2 * CELL)) * CELL
-    return np.concatenate([_in_cells(points, rows[:half]), _in_cells(points, rows[half:])])
+        axis /= np.sqrt(axis @ axis) or 1.0
+    halves = np.split(stable_order(points @ axis), [-(-len(rows) // (2 * CELL)) * CELL])
+    return np.concatenate([_in_cells(points.take(half, axis=0), rows[half]) for half in halves])

@@ -53,3 +53,12 @@ def test_the_approximate_search_is_declared_and_nearly_always_right():
 def test_a_feature_that_is_not_a_number_is_refused():
     with pytest.raises(ValueError, match="not finite"):
         predicted(nearest(problem_of(*simulated(20))), np.full((1, 4), np.nan))
+
+
+@pytest.mark.parametrize("k", [1, 10])
+def test_rows_that_single_precision_cannot_tell_apart_are_still_ranked_rightly(k):
+    x, y = simulated(700)
+    found = NearestNeighbors(n_neighbors=k).fit(x[:600]).kneighbors(x[600:])[1]
+    far = 30 + 3e-6 * x
+    model = neighbours(problem_of(far[:600], y[:600]), k=k)
+    np.testing.assert_array_equal(predicted(model, far[600:]), np.median(y[found], axis=1))
