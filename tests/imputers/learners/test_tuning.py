@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -5,9 +7,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.svm import SVC
 
+from decision_eval.imputers.learners.boosting import LightGBM, XGBoost
 from decision_eval.imputers.learners.linear import linear
 from decision_eval.imputers.learners.sample import Sample
-from decision_eval.imputers.learners.svm import COSTS, svm
+from decision_eval.imputers.learners.svm import COSTS, Machine, svm
 from decision_eval.imputers.learners.tuning import UNTUNED, merit, split
 from tests.imputers.learners.learning import problem_of, simulated
 
@@ -66,3 +69,32 @@ def test_folds_with_one_class_each_cannot_tune_and_say_so():
     model = svm(problem_of(*simulated(6, 2), 2, tuned=True))
     assert model.notes == (UNTUNED,)
     assert model.chosen["cost"] == 1
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+@pytest.mark.parametrize(
+    ("kind", "grid", "tolerance"),
+    [
+        (Machine, [{"cost": cost, "sigma": sigma, "epsilon": 0.1} for cost in (1, 8) for sigma in (0.1, 0.4)], 0.01),
+        (XGBoost, [{"depth": d, "rounds": r, "learning_rate": 0.3} for d in (2, 3) for r in (2, 5, 3)], 0),
+        (LightGBM, [{"leaves": d, "rounds": r, "leaf": 5, "learning_rate": 0.3} for d in (2, 4) for r in (2, 5, 3)], 0),
+    ],
+)
+def test_sharing_work_between_folds_and_settings_gives_the_scores_of_separate_fits(kind, grid, tolerance, classes):
+    x, y = simulated(150, min(classes, 3))
+    y[0] = 3 if classes == 4 else y[0]  # a class that one fold never sees
+    sample = Sample.of(np.vstack([x, x[100:]]), np.r_[y, y[100:]], classes)
+    scorer = kind.fold_scorer(sample, 1)
+    for fold in split(sample, 1, 2):
+        for settings in grid:
+            alone = kind(fold.training, 1, **settings).scores(sample.x[fold.distinct])
+            np.testing.assert_allclose(scorer(fold, **settings), alone, rtol=0, atol=tolerance * y.std())
+
+
+@pytest.mark.parametrize("n", [300, 2500])
+def test_a_shared_kernel_tells_a_fold_nothing_of_its_held_out_values(n):
+    sample = Sample.of(*simulated(n), 0)
+    fold = next(split(sample, 1, 5))
+    changed = replace(sample, y=np.where(fold.counts > 0, sample.y, -sample.y))
+    before, after = (Machine.fold_scorer(s, 1)(fold, cost=1, sigma=0.25, epsilon=0.1) for s in (sample, changed))
+    np.testing.assert_array_equal(before, after)
