@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import chdtrc, expit, softmax, xlogy
+from scipy.special import chdtrc, softmax, xlogy
 
 from .arrays import Floats
 
@@ -37,6 +37,15 @@ def probabilities(design: Floats, coef: Floats) -> Floats:
     return softmax(np.vstack([np.zeros(len(design)), eta]), axis=0).T
 
 
+def _probabilities(eta: Floats) -> Floats:
+    """From the log-odds against class 0, shape (classes - 1, n). numpy's exp is several times faster than expit."""
+    if eta.max(initial=0) > 500:  # exp could overflow
+        return softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)[1:]
+    odds = np.exp(eta)
+    odds /= 1 + (odds if len(odds) == 1 else odds.sum(axis=0))
+    return odds
+
+
 def fit_logistic(
     design: Floats,
     y: Floats,
@@ -52,16 +61,17 @@ def fit_logistic(
     coefficients' error is about the square of `tolerance`.
     """
     d, k = design.shape[1], classes - 1
-    xt = design.T
+    xt = np.ascontiguousarray(design.T)
     w = 1.0 if weights is None else weights
     hits = (y == np.arange(1, classes)[:, None]).astype(float)
-    ridge = np.tile(np.broadcast_to(penalty, d), k)
+    ridge = (np.zeros((k, d)) + penalty).ravel()
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
     step, information, converged = np.zeros(k * d), np.empty((k * d, k * d)), False
+    blocks, scaled = information.reshape(k, d, k, d), np.empty(xt.shape)
 
     def residuals(eta: Floats) -> tuple[Floats, Floats]:
-        p = expit(eta) if k == 1 else softmax(np.vstack([np.zeros(len(y)), eta]), axis=0)[1:]
-        return p, (((hits - p) * w) @ design).ravel()
+        p = _probabilities(eta)
+        return p, ((hits - p if weights is None else (hits - p) * w) @ xt.T).ravel()
 
     def log_likelihoods(eta: Floats) -> Floats:
         top = np.maximum(eta.max(axis=0), 0)
@@ -71,10 +81,11 @@ def fit_logistic(
     p, score = residuals(eta)
     for _ in range(60 if ridge.any() else 25):
         for a in range(k):
+            weighted = p[a] if weights is None else p[a] * w
             for b in range(a, k):
-                block = (xt * (w * p[a] * ((a == b) - p[b]))) @ design
-                information[a * d : (a + 1) * d, b * d : (b + 1) * d] = block
-                information[b * d : (b + 1) * d, a * d : (a + 1) * d] = block
+                # A matrix times its own transpose takes half the arithmetic.
+                np.multiply(xt, np.sqrt(weighted * (1 - p[a] if a == b else p[b])), out=scaled)
+                blocks[a, :, b] = blocks[b, :, a] = scaled @ scaled.T if a == b else -(scaled @ scaled.T)
         information.flat[:: k * d + 1] += ridge
         factor, newton, singular = dposv(information, score - ridge * coef)
         # A pivot that is only rounding error can give a step of zero, which would look like convergence.
@@ -86,15 +97,16 @@ def fit_logistic(
             break
         move, change = step, step.reshape(k, d) @ xt
         p, score = residuals(eta + change)
-        reach, overshot = np.abs(change).max(), (score - ridge * (coef + move)) @ move < 0
-        if (SAFE_CHANGE if overshot else WILD_CHANGE) < reach < np.inf:
-            before = log_likelihoods(eta)
+        reach = np.abs(change).max()
+        if SAFE_CHANGE < reach < np.inf and (reach > WILD_CHANGE or (score - ridge * (coef + move)) @ move < 0):
+            before = log_likelihoods(eta)  # the step is wild, or has overshot
             while reach > SAFE_CHANGE:
                 gains = log_likelihoods(eta + change) - before
                 if np.sum(w * gains) > ridge @ (move * (coef + move / 2)) and gains.min() > -WILD_CHANGE:
                     break
                 move, change, reach = move / 2, change / 2, reach / 2
-            p, score = residuals(eta + change)
+            if move is not step:
+                p, score = residuals(eta + change)
         coef, eta = coef + move, eta + change
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
 
