@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from .api import compare, load, run
+    from .api import compare, load, run, scan
     from .evaluation.study import Study
     from .imputers.transformer import imputer
-    from .results import Results
+    from .results import Results, Scan
 
-__all__ = ["InputError", "Results", "RunError", "Study", "compare", "imputer", "load", "run"]
-_HOMES = {"Results": "results", "Study": "evaluation.study", "imputer": "imputers.transformer"}
+__all__ = ["InputError", "Results", "RunError", "Scan", "Study", "compare", "imputer", "load", "run", "scan"]
+_HOMES = {"Results": "results", "Scan": "results", "Study": "evaluation.study", "imputer": "imputers.transformer"}
 
 
 def __getattr__(name: str) -> Any:

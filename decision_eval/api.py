@@ -4,28 +4,36 @@ import platform
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import joblib
+
+from .analysis.shrinkage import shrinkage_factor
+from .analysis.stored import Stored
 from .errors import InputError
 from .evaluation.case import Case
-from .evaluation.engine import connected, execute
+from .evaluation.cases import description, with_development
+from .evaluation.engine import connected, execute, spread_over
 from .evaluation.estimators import named
 from .evaluation.folder import STUDY_FILE, claimed
 from .evaluation.plan import make_plan
-from .evaluation.records import Slot
+from .evaluation.records import REFERENCE, Slot
+from .evaluation.sources import Frames
 from .evaluation.store import Store
-from .evaluation.study import SETTINGS, STORE, Study, make_study
+from .evaluation.study import SCAN_SETTINGS, SETTINGS, STORE, Study, make_study
 from .evaluation.study_file import anchored, read_settings, write_settings
 from .evaluation.tasks import data_digest, planned_keys, versions
 from .files.frames import is_frame
+from .imputers.registry import FOR_REFERENCE
 from .report.outputs import withdraw_outputs, write_outputs
-from .results import Results
+from .results import Results, Scan, opened
 from .settings import documenting
 
 
-@documenting(setting for setting in SETTINGS.values() if setting.name != "format")
+@documenting(setting for setting in SETTINGS.values() if setting.name not in ("format", "scan"))
 def compare(
     data: Any = None,
     *,
@@ -66,7 +74,52 @@ def compare(
     >>> de.compare(simulate=synthetic, methods=["mode", "lr"], mechanisms="mcar", rates=0.3, replicates=2, jobs=1)
     <Results: 2 methods, 1 scenarios, 2 replicates>
     """
-    return carry_out(*planned(data, with_kept_threshold(settings, out)), out, jobs, scheduler, progress)
+    return cast(Results, carry_out(*planned(data, with_kept_threshold(settings, out)), out, jobs, scheduler, progress))
+
+
+@documenting(SETTINGS[name] for name in SCAN_SETTINGS)
+def scan(
+    data: Any,
+    *,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Scan:
+    """For each predictor, find what it costs if some or all new patients lack it, after the best imputation.
+
+    Here `rates` are the shares of new patients who lack it, by default 0.3 and 1, and `target` names the predictors to
+    scan, by default all.
+
+    Parameters
+    ----------
+    data : DataFrame, str or Path
+        A pandas or Polars frame, or a file.
+    out : str or Path, optional
+        The results folder, which makes the run resumable. Without one, nothing is written.
+    jobs : int, optional
+        The number of worker processes. Default: all cores.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+    progress : bool, default False
+        Whether to show progress on the standard error stream.
+    **settings
+        Those of a study file, under the same names.
+
+    Returns
+    -------
+    Scan
+        Its table, advice, figure and page.
+
+    Examples
+    --------
+    >>> import decision_eval as de
+    >>> from decision_eval.studies.examples import patients
+    >>> de.scan(patients(), outcome="dead", methods=["expected"], replicates=1, jobs=1).advice()["marker"]
+    'collect'
+    """
+    return cast(Scan, compare(data, out=out, jobs=jobs, scheduler=scheduler, progress=progress, scan=True, **settings))
 
 
 def run(
@@ -84,8 +137,14 @@ def run(
     ----------
     study : Study, str or Path
         The study, or its TOML file.
-    out, jobs, scheduler, progress
-        As for `compare`.
+    out : str or Path, optional
+        The results folder.
+    jobs : int, optional
+        The number of worker processes. Default: all cores.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on.
+    progress : bool, default False
+        Whether to show progress on the standard error stream.
     **changes
         Settings that replace the study's.
 
@@ -110,10 +169,10 @@ def load(directory: str | Path) -> Results:
     path = Path(directory).expanduser() / STORE
     if not path.is_file():
         raise InputError(f"{directory} is not a results folder: it has no {STORE}. Give the folder of an earlier run.")
-    return Results.of(Store(path))
+    return cast(Results, opened(Store(path)))
 
 
-def rewrite(directory: str | Path, threshold: float | str | None = None) -> Results:
+def rewrite(directory: str | Path, threshold: float | str | None = None) -> Results | Scan:
     """Write a folder's report and tables again. A new threshold becomes the study's, for `predict` too."""
     directory = Path(directory).expanduser()
     load(directory)  # a folder that is not ours is refused before it is locked
@@ -127,8 +186,18 @@ def rewrite(directory: str | Path, threshold: float | str | None = None) -> Resu
             store.update(study=results.study.settings(), kept_threshold=results.study.threshold)
         if not edited and (threshold is not None or not saved.exists()):
             write_settings(saved, results.study.for_file())
-        write_outputs(results, directory)
+        # Cold workers take longer to start than a few cores win back.
+        _write(results, directory, min(joblib.cpu_count() // 2, 8) or 1)
     return results
+
+
+def _write(results: Results | Scan, directory: Path, jobs: int | None) -> None:
+    if isinstance(results, Scan):
+        from .report.scan import write_scan  # matplotlib is slow to import
+
+        write_scan(results.summary, directory)
+    else:
+        write_outputs(results, directory, spread_over(jobs))
 
 
 def _was_edited(saved: Path, study: Study) -> bool:
@@ -153,13 +222,16 @@ def with_kept_threshold(settings: Mapping[str, Any], out: str | Path | None) -> 
 
 def planned(data: Any, settings: Mapping[str, Any]) -> tuple[Study, list[Case]]:
     settings, estimators = named(settings)
-    frame = data if is_frame(data) else None
-    if frame is None and data is not None:
-        if not isinstance(data, str | Path):
-            raise InputError(f"The data are a {type(data).__name__}. Give a DataFrame or a file's path.")
-        settings["data"] = data
-    settings = anchored(settings, Path.cwd()) | ({} if frame is None else {"data": STORE})
-    return make_plan(settings, frame, estimators)
+    tables, frames = {"data": settings.get("data") if data is None else data, "validate": settings.get("validate")}, {}
+    for name, given in tables.items():
+        if is_frame(given):
+            frames[name] = given
+        elif not isinstance(given, str | Path | None):
+            raise InputError(f"Setting {name!r} is a {type(given).__name__}. Give a DataFrame or a file's path.")
+    paths = {name: given for name, given in tables.items() if name not in frames}
+    return make_plan(
+        anchored(settings | paths, Path.cwd()) | dict.fromkeys(frames, STORE), Frames(**frames), estimators
+    )
 
 
 def carry_out(
@@ -169,22 +241,32 @@ def carry_out(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-) -> Results:
+) -> Results | Scan:
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
         raise InputError(f"Setting 'jobs' is {jobs!r}. Give a whole number from 1, or leave it out for all cores.")
     directory, plan = None if out is None else Path(out).expanduser(), planned_keys(cases)
     with connected(scheduler) as client, claimed(directory) if directory else nullcontext():
         store = _begun(study, cases, plan, directory)
+        if first := cases[0].development:
+            execute({first.name: first}, plan, store, jobs, client, progress)
+            cases = [replace(cases[0], shrinkage=_shrinkage(Stored(first, store, plan)))]
         execute({case.name: case for case in cases}, plan, store, jobs, client, progress)
-        results = Results.of(store, cases[0].estimators)
+        results = opened(store, cases[0].estimators)
         if directory:
-            write_outputs(results, directory)
+            _write(results, directory, jobs)
     return results
+
+
+def _shrinkage(first: Stored) -> dict[str, float]:
+    """Of the final pipelines that a validation scores."""
+    factors = {name: shrinkage_factor(first, name) for name in (*first.case.methods, FOR_REFERENCE)}
+    return factors | {REFERENCE: factors[FOR_REFERENCE]}
 
 
 def _begun(study: Study, cases: Sequence[Case], plan: Mapping[Slot, str], directory: Path | None) -> Store:
     """The store, with this study as its own. A folder loses what would pass for this study's results."""
-    store = Store.for_writing(directory / STORE, [data_digest(c.cohort) for c in cases]) if directory else Store()
+    every = list(with_development(cases))
+    store = Store.for_writing(directory / STORE, [data_digest(case) for case in every]) if directory else Store()
     earlier, before = store.plan(), store.meta()
     if earlier and set(earlier.values()).isdisjoint(plan.values()):
         text = f"{directory} held a study of other data or settings. Its report and tables are replaced"
@@ -197,9 +279,9 @@ def _begun(study: Study, cases: Sequence[Case], plan: Mapping[Slot, str], direct
     provenance = {"date": date.today().isoformat(), "versions": {"python": platform.python_version(), **versions()}}
     if store.keys().issuperset(plan.values()):  # nothing is computed today
         provenance = before.get("provenance", provenance)
-    meta = {"study": study.settings(), "skipped": {c.name: c.skipped for c in cases}, "provenance": provenance}
+    meta = description(study, cases) | {"provenance": provenance}
     kept = {"kept_threshold": study.threshold} if before.get("kept_threshold") == study.threshold else {}
-    store.begin(meta | kept, {case.name: case.cohort for case in cases}, plan)
+    store.begin(meta | kept, {case.name: case.cohort for case in every}, plan)
     if directory:
         write_settings(directory / STUDY_FILE, study.for_file())
     return store

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..evaluation.records import REFERENCE, Scenario
 from ..evaluation.study import Study
-from . import curves, describe, dropout, histograms
+from . import centres, curves, describe, dropout, histograms, validation
 from .check import Check, check
 from .disclosure import Disclosure
 from .facts import Facts, facts
@@ -51,6 +51,10 @@ TABLES: dict[str, Maker] = {
     "real_gaps": _of_patients(describe.real_gaps),
     "gap_patterns": _of_patients(describe.gap_patterns),
     "dropout": _of_patients(dropout.dropout),
+    "validation": validation.validation,
+    "recalibration": validation.recalibration,
+    "both_cohorts": validation.both_cohorts,
+    "centres": centres.centres,
     "curves": curves.curves,
     "histograms": histograms.histograms,
 }

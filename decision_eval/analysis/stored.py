@@ -33,6 +33,11 @@ class Stored:
     def record(self, scenario: Scenario | None, replicate: int, method: str, arrays: bool = True) -> Record:
         return self.store.record(self.plan[Slot(self.case.name, scenario, replicate, method)], arrays)
 
+    @cached_property
+    def developed(self) -> "Stored":
+        """The cohort that the final pipeline is fitted on: this one, or in a validation the first."""
+        return Stored(self.case.development, self.store, self.plan) if self.case.development else self
+
     def reference(self, replicate: int) -> Record:
         return self.record(None, replicate, REFERENCE)
 

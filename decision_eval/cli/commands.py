@@ -9,6 +9,8 @@ from typing import Any
 from .. import api
 from ..errors import InputError
 from ..evaluation.study_file import read_settings
+from ..metrics import METRICS
+from ..results import Results, Scan
 from .preview import preview, reading_lines
 from .terminal import show
 
@@ -34,10 +36,22 @@ def run(settings: Mapping[str, Any], out: Path | None, jobs: int | None, schedul
         print(line, flush=True)
     if out and not plan:
         try:
-            show(api.carry_out(study, cases, out, jobs, scheduler, progress=True), out)
+            finish(api.carry_out(study, cases, out, jobs, scheduler, progress=True), out)
         except KeyboardInterrupt:
             print("Stopped. Finished work is kept, and the same command resumes.", file=sys.stderr)
             sys.exit(130)
+
+
+def finish(results: Results | Scan, folder: Path) -> None:
+    if isinstance(results, Results):
+        return show(results, folder)
+    table = results.table()
+    shown = table[["predictor", "advice", "rate", "method", "delta", "decisions_changed", "events_missed"]]
+    numbers = {"rate": "{:.0%}", "delta": "{:+.4f}", "decisions_changed": "{:.0f}", "events_missed": "{:.1f}"}
+    print(f"\nIf a share of new patients lacked one predictor: the change in {METRICS[table['metric'][0]].label}")
+    print(f"(margin {table['margin'].max():.2g}), and per 1,000 patients, after the best imputation\n")
+    print(shown.to_string(index=False, formatters={name: form.format for name, form in numbers.items()}, na_rep="-"))
+    print(f"\nEach is judged with all the others still recorded.\n\nReport: {folder / 'report.html'}")
 
 
 def check(folder: Path, against: Path) -> None:

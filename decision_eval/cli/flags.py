@@ -9,13 +9,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..evaluation.study import SETTINGS
+from ..evaluation.study import SCAN_SETTINGS, SETTINGS
 from ..settings import Setting
 
 Command = Callable[..., None]
 # Values stay text here, so that the study's own check can list every bad one at once.
 Text = str | None
 STUDY_FLAGS = [name for name, setting in SETTINGS.items() if setting.about.flag]
+SCAN_FLAGS = [name for name in SCAN_SETTINGS if name in STUDY_FLAGS and name not in ("rates", "target", "methods")]
 READING_FLAGS = ["sheet", "encoding", "decimal", "missing", "real"]
 Data = Annotated[Path, Argument(help="A CSV, Excel, SPSS, Stata, SAS, R or Parquet file.")]
 Folder = Annotated[Path, Argument(help="A results folder.")]
@@ -32,7 +33,7 @@ def with_flags(names: Sequence[str]) -> Callable[[Command], Command]:
         @wraps(command)
         def parsed(**arguments: Any) -> None:
             given = {name: value for name in names if (value := arguments.pop(name)) not in (None, False, [])}
-            command(**arguments, **{name: _items(v) if isinstance(v, list) else v for name, v in given.items()})
+            command(**arguments, **{name: items(v) if isinstance(v, list) else v for name, v in given.items()})
 
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
         parameters = [*own, *(_flag(SETTINGS[name]) for name in names)]
@@ -50,10 +51,12 @@ def _flag(setting: Setting) -> inspect.Parameter:
         annotation, unset = Annotated[bool, Option(f"--{name.replace('_', '-')}", help=about.meaning)], False
     else:
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-        option = text_option(about.meaning + (f" Default: {shown}." if shown else ""), about.form)
+        option = text_option(
+            about.meaning + (f" Default: {shown}." if shown and about.form != "FILE" else ""), about.form
+        )
         annotation, unset = Annotated[list[str] | None, option] if setting.is_list else Annotated[Text, option], None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unset, annotation=annotation)
 
 
-def _items(values: list[str]) -> list[str]:
+def items(values: list[str]) -> list[str]:
     return [item.strip() for row in csv.reader(values, skipinitialspace=True) for item in row if item.strip()]

@@ -10,8 +10,9 @@ import typer
 from typer import Argument, Option
 
 from ..errors import InputError, RunError
+from ..imputers.registry import FOR_SCAN, METHODS
 from . import deploy
-from .flags import STUDY_FLAGS, Data, Folder, Text, text_option, with_flags
+from .flags import SCAN_FLAGS, STUDY_FLAGS, Data, Folder, Text, items, text_option, with_flags
 
 app = typer.Typer(
     help="Compare imputation methods by their effect on a clinical prediction model's decisions.",
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 
 
+Many = list[str] | None
 Out = Annotated[Path | None, text_option("The results folder. The same command resumes in it.", "DIR")]
 Replicates = Annotated[Text, text_option("Masks per scenario. Default 10.", "N")]
 Threshold = Annotated[Text, text_option("A risk such as 0.2, youden, or event-rate.", "T")]
@@ -71,6 +73,28 @@ def compare(
 
 
 @app.command()
+@with_flags(SCAN_FLAGS)
+def scan(
+    data: Data,
+    out: Out = None,
+    target: Annotated[Many, text_option("The predictors to scan. Default: all.", "COLS")] = None,
+    rates: Annotated[Many, text_option("Shares of new patients who lack each. Default: 0.3,1.", "RATES")] = None,
+    methods: Annotated[Many, text_option(f"Default: {','.join(FOR_SCAN)}.", "NAMES")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plan: Plan = False,
+    **settings: Any,
+) -> None:
+    """Find which predictors must be collected, which can be imputed, and which can go."""
+    from . import commands
+
+    lists = {
+        name: items(given) for name, given in (("target", target), ("rates", rates), ("methods", methods)) if given
+    }
+    commands.run(settings | lists | {"data": data, "scan": True}, out, jobs, scheduler, plan)
+
+
+@app.command()
 def run(
     study: Annotated[Path, Argument(help="A study file (TOML).")],
     out: Out = None,
@@ -89,9 +113,9 @@ def run(
 def report(folder: Folder, threshold: Threshold = None) -> None:
     """Write the report and tables again, with no refit. A new threshold stays in force."""
     from .. import api
-    from . import terminal
+    from . import commands
 
-    terminal.show(api.rewrite(folder, threshold), folder)
+    commands.finish(api.rewrite(folder, threshold), folder)
 
 
 @app.command()
@@ -111,8 +135,6 @@ for _command in deploy.COMMANDS:
 @app.command()
 def methods() -> None:
     """List the methods, simplest first."""
-    from ..imputers.registry import METHODS
-
     for method in METHODS.values():
         print(f"{method.name:<16} {method.about}{'' if method.quick else ' (slow; runs only if named)'}")
 

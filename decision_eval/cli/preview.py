@@ -9,8 +9,7 @@ import numpy as np
 
 from ..evaluation.case import Case
 from ..evaluation.progress import span
-from ..evaluation.trial import Trial
-from ..numerics.threads import one_thread
+from ..evaluation.records import Scenario
 
 PILOT_ROWS = 5000
 START_AND_REPORT = 6.0
@@ -29,7 +28,7 @@ def preview(cases: Sequence[Case], jobs: int | None) -> Iterator[str]:
                 f" (read as missing: {', '.join(map(repr, column.missing_tokens))})" if column.missing_tokens else ""
             )
             gaps = f"; gaps: {column.gaps:,}{tokens}" if column.gaps else ""
-            yield f"  {column.name:<{width}}  {column.role:<9}  {column.read_as}{gaps}"
+            yield f"  {column.name:<{width}}  {column.role:<9}  {column.detail or column.read_as}{gaps}"
         yield f"Scenarios: {'; '.join(map(str, case.scenarios))}"
         yield f"Methods: {', '.join(case.methods)}"
         folds = f", {study.folds} folds" if study.protocol == "held-out" else ""
@@ -41,47 +40,49 @@ def preview(cases: Sequence[Case], jobs: int | None) -> Iterator[str]:
 
 def reading_lines(case: Case) -> Iterator[str]:
     """What a user must see before any result."""
-    cohort, reading = case.cohort, case.cohort.reading
-    excluded = f", after excluding {reading.without_outcome:,} with no outcome" if reading.without_outcome else ""
-    yield f"{reading.source}{' (synthetic)' if case.study.synthetic else ''}: {len(cohort):,} rows{excluded}"
-    if cohort.outcome and cohort.y is not None:
-        yield f"Event: {cohort.outcome.name} = {cohort.outcome.event}, in {int(np.nansum(cohort.y)):,} rows"
-    yield f"Target: {', '.join(case.targets)}"
-    if left_out := [c.name for c in reading.columns if c.role == "left out" and not c.read_as.startswith("not ")]:
-        yield f"Left out: {', '.join(left_out)}"
-    yield from (f"Warning: {warning}" for warning in reading.warnings)
-    yield from (f"Note: {note}" for note in reading.notes)
+    if case.development:
+        yield from _cohort_lines(case.development)
+        yield "Validated in:"
+    yield from _cohort_lines(case)
     yield from (f"Skipped {name}: {reason}" for name, reason in case.skipped.items())
 
 
+def _cohort_lines(case: Case) -> Iterator[str]:
+    cohort, reading = case.cohort, case.cohort.reading
+    excluded = f", after excluding {reading.without_outcome:,} with no outcome" if reading.without_outcome else ""
+    yield f"{reading.source}{' (synthetic)' if case.study.synthetic else ''}: {len(cohort):,} rows{excluded}"
+    if cohort.outcome:
+        yield f"Event: {cohort.outcome.definition}, in {int(np.nansum(cohort.events)):,} rows"
+    if not case.study.scan:
+        yield f"Target: {', '.join(case.targets)}"
+    if left_out := [c.name for c in reading.columns if c.role == "left out" and not c.read_as.startswith("not ")]:
+        yield f"Left out: {', '.join(left_out)}"
+    yield from (f"Warning: {warning}" for warning in reading.warnings)
+    yield from (f"  {detail}" for detail in reading.details)
+    yield from (f"Note: {note}" for note in reading.notes)
+
+
 def _seconds(case: Case) -> tuple[float, float]:
-    """CPU seconds for the fits and for the scoring, from one fit of each method on at most PILOT_ROWS patients."""
-    study, scenarios, size = case.study, case.scenarios, len(case.cohort)
-    methods = [case.method(name) for name in case.methods]
-    trial = case.trial(scenarios[len(scenarios) // 2], 0)
-    fits = trial.folds.max() + 1 if study.protocol == "held-out" else 1
-    with one_thread():
-        _time_fit(
-            _head(replace(trial, recipe=replace(trial.recipe, tuned=False)), 200), methods, case
-        )  # loads libraries
-        seconds = _time_fit(_head(trial, PILOT_ROWS), methods, case) * max(size / PILOT_ROWS, 1)
+    """CPU seconds for the fits and for the scoring, from one fold of each method on a part of the cohort."""
+    study, scenarios, (size, width) = case.study, case.scenarios, case.cohort.values.shape
+    scenario, names = scenarios[len(scenarios) // 2], case.record_names
+    fits = case.trial(None, 0).folds.max() + 1 if study.protocol == "held-out" else 1
+    _timed(_head(replace(case, study=study.changed(tuning="none")), 200, width), scenario)  # loads libraries
+    seconds = _timed(_head(case, PILOT_ROWS, width), scenario) * max(size / PILOT_ROWS, 1)
     runs = len(scenarios) * study.replicates
-    return seconds * fits * runs, runs * len(methods) * (SCORING * size / 1e6 + 2e-4)
+    return seconds * fits * runs, runs * len(names) * (SCORING * size / 1e6 + 2e-4)
 
 
-def _head(trial: Trial, rows: int) -> Trial:
-    cohort = trial.cohort
-    return replace(
-        trial,
-        cohort=replace(cohort, values=cohort.values[:rows], y=None if cohort.y is None else cohort.y[:rows]),
-        folds=trial.folds[:rows],
-        deleted=trial.deleted[:rows],
-        scored=trial.scored[:rows],
-        redrawn=None if trial.redrawn is None else trial.redrawn[:rows],
-    )
-
-
-def _time_fit(trial: Trial, methods: Sequence, case: Case) -> float:
+def _timed(case: Case, scenario: Scenario) -> float:
     start = time.process_time()
-    case.assess(trial, methods, folds=1)
+    case.run(scenario, 0, case.record_names, folds=1)
     return time.process_time() - start
+
+
+def _head(case: Case, rows: int, columns: int) -> Case:
+    """The rows are in random order, so the first are a sample."""
+    cohort = case.cohort
+    arrays = {name: getattr(cohort, name) for name in ("values", "y", "patients", "side_values")}
+    parts = {name: array[:rows] for name, array in arrays.items() if array is not None}
+    development = case.development and _head(case.development, rows, columns)
+    return replace(case, cohort=replace(cohort, **parts), development=development)

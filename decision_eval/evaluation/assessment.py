@@ -1,6 +1,7 @@
 """Fit each method on a protocol's development patients, and record what it says of the new ones."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +20,7 @@ PROBES = 256
 
 
 def assess(trial: Trial, pairs: Iterable[Pair], methods: Sequence[Method]) -> dict[str, Record]:
-    patients, recorders = _NewPatients(trial), [Recorder(trial, method) for method in methods]
+    patients, recorders = NewPatients(trial), [Recorder(trial, method) for method in methods]
     for pair in pairs:
         for recorder in recorders:
             if not recorder.error:
@@ -30,11 +31,12 @@ def assess(trial: Trial, pairs: Iterable[Pair], methods: Sequence[Method]) -> di
                         _on_training_rows(pair, pair.new, recorder)
                     else:
                         _on_new_patients(pair, pair.new, recorder, patients)
-        pair.development.release()
+        for training in filter(None, (pair.development, pair.local)):
+            training.release()
     return {recorder.method.name: recorder.record() for recorder in recorders}
 
 
-class _NewPatients:
+class NewPatients:
     """The trial's cohort as pipelines meet it, without outcomes."""
 
     def __init__(self, trial: Trial) -> None:
@@ -54,9 +56,10 @@ class _NewPatients:
         return np.isnan(np.vstack(tables))
 
 
-def _on_new_patients(pair: Pair, rows: Bools, recorder: Recorder, patients: _NewPatients) -> None:
+def _on_new_patients(pair: Pair, rows: Bools, recorder: Recorder, patients: NewPatients) -> None:
     keys = patients.keys[rows]
-    fitting = Fitting(pair.development, recorder.method, patients.gaps(rows))
+    method, gaps = recorder.method, patients.gaps(rows)
+    fitting = Fitting(pair.development, method, gaps, shrinkage=recorder.trial.shrinkage.get(method.name, 1.0))
     draws = list(fitting.filler.fill(patients.masked[rows], keys)) if recorder.imputes else None
     if draws:
         recorder.add_imputations(rows, draws)
@@ -66,8 +69,11 @@ def _on_new_patients(pair: Pair, rows: Bools, recorder: Recorder, patients: _New
         recorder.add_risks("risks", rows, pipeline.risk_of_draws(completed, np.isnan(values)))
         if patients.redrawn is not None:
             recorder.add_risks("redrawn", rows, pipeline.risk(patients.redrawn[rows], keys))
-        if len(patients.probes):
-            recorder.add_probes(pipeline, patients.probes, patients.keys[:PROBES])
+        if pair.local and recorder.imputes:
+            filler = pair.local.filler(method.fit(pair.local.table), np.flatnonzero(gaps.any(axis=0)).tolist())
+            recorder.add_risks("local", rows, replace(pipeline, filler=filler).risk(values, keys))
+        if len(probes := patients.probes):
+            recorder.add_probes(pipeline, probes, lambda: pipeline.completed(probes, patients.keys[:PROBES]))
         recorder.add_thresholds([pipeline.thresholds])
     recorder.add_fitting(fitting)
 

@@ -11,19 +11,26 @@ import numpy as np
 from .. import missingness
 from ..cohort.cohort import Cohort
 from ..cohort.simulate import simulate
+from ..files.text import folded
 from ..imputers import registry
+from ..numerics.arrays import Bools
 from ..numerics.threads import one_thread
 from ..pipeline import formula
+from ..pipeline.equation import PublishedEquation
+from ..pipeline.fitted_classifier import FittedClassifier, input_names
 from ..pipeline.modelling import Modelling, OwnClassifier, Regression
 from ..pipeline.recipe import Recipe
 from ..pipeline.strategies import STRATEGIES
 from ..seeds import rng_for, seed_for
 from . import protocols
 from .assessment import assess
+from .assumptions import assumed_values
 from .records import MASK, REFERENCE, Record, Scenario
-from .study import Study
+from .study import OWN_REGRESSION, Study
 from .trial import Trial
 
+DEVELOPMENT = "development"
+"""The name of a validation's first cohort."""
 REFERENCE_METHOD = replace(registry.METHODS[registry.FOR_REFERENCE], name=REFERENCE)
 """Nothing is deleted for the reference, so it imputes real gaps only."""
 
@@ -39,10 +46,21 @@ class Case:
     """Why each method that does not suit the cohort was left out."""
     estimators: Mapping[str, Any] = field(default_factory=dict)
     """Users' own imputers and classifier, by the names that the study gives them."""
+    equation: PublishedEquation | None = None
+    """The model, if the study names a file."""
+    development: "Case | None" = None
+    """In a validation, the first cohort's. The pipelines are fitted on it, and this cohort is new to them."""
+    shrinkage: Mapping[str, float] = field(default_factory=dict)
+    """Of those pipelines, by method. It is known once the first cohort is cross-validated."""
 
     @property
     def methods(self) -> list[str]:
         return registry.in_order(set(self.study.methods or ()) - set(self.skipped))
+
+    @property
+    def record_names(self) -> list[str]:
+        """The records that each replicate of a scenario has."""
+        return [MASK, *registry.in_order({*self.methods, str(self.study.benchmark)})]
 
     @property
     def scenarios(self) -> list[Scenario]:
@@ -53,6 +71,20 @@ class Case:
     @property
     def targets(self) -> list[str]:
         return [self.cohort.columns[j].name for j in self.cohort.targets]
+
+    @cached_property
+    def deleted_columns(self) -> tuple[int, ...]:
+        """The targets that a mask is drawn for. The others are their parts or totals, and are deleted with them."""
+        columns, named = self.cohort.columns, self.study.target
+        return tuple(
+            j
+            for j in self.cohort.targets
+            if not named or columns[j].name in named or (columns[j].time and columns[j].score in named)
+        )
+
+    @property
+    def for_masks(self) -> Cohort:
+        return replace(self.cohort, targets=self.deleted_columns)
 
     @property
     def has_reference(self) -> bool:
@@ -79,24 +111,51 @@ class Case:
 
     @cached_property
     def terms(self) -> tuple[formula.Term, ...]:
-        if self.study.formula:
-            return formula.parse(self.study.formula, self.study.outcome)
-        return tuple((formula.Factor(self.cohort.columns[j].name),) for j in self.cohort.predictors)
+        """Under the cohort's spelling of its columns."""
+        study, cohort = self.study, self.cohort
+        if self.equation:
+            return self.equation.modelling((self.development or self).cohort).terms
+        names = [cohort.columns[j].name for j in cohort.predictors]
+        if study.formula:
+            terms = formula.parse(study.formula, study.outcome)
+        else:
+            own = (
+                input_names(self.estimators[study.model])
+                if study.model_is_fixed and study.model in self.estimators
+                else None
+            )
+            listed = own or (study.predictors if study.model_is_fixed else None)
+            terms = tuple((formula.Factor(name),) for name in listed or names)
+        spelled = {folded(name): name for name in names} | {name: name for name in names}
+        return tuple(
+            tuple(replace(f, column=spelled.get(f.column) or spelled.get(folded(f.column), f.column)) for f in term)
+            for term in terms
+        )
 
     @cached_property
     def modelling(self) -> Modelling | None:
-        if (outcome := self.cohort.outcome) is None:
+        study, cohort = self.study, self.cohort
+        if (outcome := cohort.outcome) is None:
             return None
-        if self.study.model == "logistic":
-            return Regression(outcome, self.terms, self.study.ridge)
-        return OwnClassifier(outcome, self.terms, self.estimators.get(self.study.model))
+        if self.equation:
+            return self.equation.modelling((self.development or self).cohort)
+        if study.model == OWN_REGRESSION:
+            return Regression(outcome, self.terms, study.ridge)
+        if not study.model_is_fixed:
+            return OwnClassifier(outcome, self.terms, self.estimators.get(study.model))
+        by_name = {column.name: column for column in cohort.columns}
+        inputs = tuple(by_name[name] for name in formula.columns_of(self.terms) if name in by_name)
+        return FittedClassifier(outcome, self.terms, self.estimators.get(study.model), inputs)
 
     @cached_property
     def recipe(self) -> Recipe:
         study, cohort, outcome = self.study, self.cohort, self.cohort.outcome
         columns = outcome.in_filling_order(cohort.columns) if outcome else cohort.columns
-        tuned = study.tuning == "paper"
-        return Recipe(columns, cohort.targets, outcome, self.modelling, tuned, study.parameters, study.min_cell)
+        assumed = tuple((columns[j].name, value) for j, value in assumed_values(study.assume, columns).items())
+        parameters = study.parameters | ({registry.ASSUMING: {"values": assumed}} if assumed else {})
+        return Recipe(
+            columns, cohort.targets, outcome, self.modelling, study.tuning == "paper", parameters, study.min_cell
+        )
 
     def mechanism(self, name: str) -> missingness.Mechanism:
         strength = self.study.strength
@@ -111,32 +170,47 @@ class Case:
         study, cohort = self.study, self.cohort
         if study.simulate:
             cohort = simulated(study, replicate)
-        folds = protocols.assign_folds(cohort, study.folds, study.fold_by, rng_for(study.seed, "folds", replicate))
+        folds = np.zeros(len(cohort), dtype=int)
+        if not self.development:
+            folds = protocols.assign_folds(cohort, study.folds, study.fold_by, rng_for(study.seed, "folds", replicate))
         nothing = np.zeros((len(cohort), len(cohort.targets)), dtype=bool)
         trial = Trial(cohort, self.recipe, folds, seed_for(study.seed, replicate), nothing, nothing)
-        trial = replace(trial, replicate=replicate, final_seed=self.final_seed)
+        trial = replace(trial, replicate=replicate, final_seed=self.final_seed, shrinkage=self.shrinkage)
         if scenario is None:
             return replace(trial, is_reference=self.has_reference)
         mechanism = self.mechanism(scenario.mechanism)
         # Without the driver's name, so that renaming a column, or reshaping wide to long, changes no number.
         seed = seed_for(study.seed, mechanism.kind, mechanism.ratio, scenario.rate, replicate)
-        deleted = missingness.draw_mask(cohort, mechanism, scenario.rate or 0.0, rng_for(seed, "mask"))
+        masked = replace(cohort, targets=self.deleted_columns)
+        drawn = missingness.draw_mask(masked, mechanism, scenario.rate or 0.0, rng_for(seed, "mask"))
+        recorded = ~np.isnan(cohort.values[:, cohort.targets])
+
+        def with_companions(mask: Bools) -> Bools:
+            return missingness.spread_mask(cohort.columns, mask, masked.targets, cohort.targets) & recorded
+
+        deleted = with_companions(drawn)
         return replace(
             trial,
             seed=seed,
             deleted=deleted,
-            scored=np.isnan(cohort.values[:, cohort.targets]) if scenario.rate is None else deleted,
-            redrawn=missingness.redraw(cohort, deleted, rng_for(seed, "redraw")) if self.redraws(scenario) else None,
+            scored=~recorded if scenario.rate is None else deleted,
+            redrawn=with_companions(missingness.redraw(masked, drawn, rng_for(seed, "redraw")))
+            if self.redraws(scenario)
+            else None,
             missing_at=study.missing_at,
         )
 
     def assess(self, trial: Trial, methods: Sequence[registry.Method], folds: int | None = None) -> dict[str, Record]:
         """Under the study's protocol; with `folds`, in the first so many only."""
+        if self.development:
+            return assess(trial, protocols.external(trial, self.development.cohort), methods)
         return assess(trial, islice(protocols.PROTOCOLS[self.study.protocol](trial), folds), methods)
 
     @one_thread()
-    def run(self, scenario: Scenario | None, replicate: int, names: Sequence[str]) -> dict[str, Record]:
-        """One task. It depends on no other."""
+    def run(
+        self, scenario: Scenario | None, replicate: int, names: Sequence[str], folds: int | None = None
+    ) -> dict[str, Record]:
+        """One task, or with `folds` the start of one."""
         trial = self.trial(scenario, replicate)
         if scenario is None:
             record = self.assess(trial, [REFERENCE_METHOD])[REFERENCE] if self.has_reference else Record()
@@ -146,7 +220,7 @@ class Case:
         methods = [self.method(name) for name in names if name != MASK]
         for method in methods:
             method.load()  # before any clock starts
-        records = self.assess(trial, methods) if methods else {}
+        records = self.assess(trial, methods, folds) if methods else {}
         return records | ({MASK: Record({"gaps": trial.scored})} if MASK in names else {})
 
 

@@ -6,16 +6,18 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
+from itertools import starmap
 from typing import Any
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError, RunError
+from ..numerics.spread import Spread
 from .case import Case
 from .progress import showing_progress
 from .records import Record, Slot
@@ -90,14 +92,29 @@ def _outputs(cases: Mapping[str, Case], tasks: Sequence[Task], jobs: int | None,
         options = {"backend": _cluster(client), "n_jobs": -1}
         cases = {name: client.scatter(case, broadcast=True, hash=False) for name, case in cases.items()}
     elif options["n_jobs"] > 1:
-        # No memory mapping: it would leave patient data in a shared temporary folder.
-        options |= {"backend": "loky", "inner_max_num_threads": 1, "max_nbytes": None}
-        options |= {"initializer": _serve, "initargs": (os.getpid(),)}
+        options = _local(options["n_jobs"])
     with joblib.parallel_config(**options), threadpool_limits(1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)  # joblib's count of what an interruption left
         queued = "2*n_jobs" if client is None else 2000  # enough for workers that join later
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
         yield from parallel(joblib.delayed(_work)(cases[task.cohort], task) for task in tasks)
+
+
+def spread_over(jobs: int | None) -> Spread:
+    """This machine's workers, for the scoring and the figures. Those of a study are still warm."""
+
+    def spread(function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        with joblib.parallel_config(**_local(workers)):
+            return joblib.Parallel(return_as="generator", batch_size=1)(joblib.delayed(function)(*a) for a in arguments)
+
+    workers = min(jobs or joblib.cpu_count(), joblib.cpu_count())
+    return spread if workers > 1 else starmap
+
+
+def _local(workers: int) -> dict[str, Any]:
+    # No memory mapping: it would leave patient data in a shared temporary folder.
+    options = {"backend": "loky", "n_jobs": workers, "inner_max_num_threads": 1, "max_nbytes": None}
+    return options | {"initializer": _serve, "initargs": (os.getpid(),)}
 
 
 def _cluster(client: Any) -> Any:

@@ -1,44 +1,42 @@
 """From settings to checked cases, with every default filled in. All problems are found before any work."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
-from importlib.util import find_spec
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import metrics, missingness
-from ..cohort.build import build_cohort
+from .. import missingness
 from ..cohort.cohort import Cohort
-from ..cohort.spec import CohortSpec
-from ..errors import InputError, unknown
-from ..files.read import read_table
-from ..files.table import Problems
-from ..imputers import suitability
-from ..imputers.registry import METHODS, PAPER_CHALLENGER, Method, checked_parameters
+from ..errors import InputError
+from ..files.table import Problems, Table
+from ..imputers.registry import ASSUMING, FOR_REFERENCE, FOR_SCAN, METHODS, checked_parameters
 from ..imputers.suitability import default_benchmark
 from ..pipeline import formula
-from .case import Case, simulated
+from ..pipeline.equation import PublishedEquation
+from ..pipeline.equation_file import read_equation
+from ..pipeline.fitted_classifier import input_names
+from . import obstacles, sources
+from .assumptions import assumed_values
+from .case import Case
+from .cases import make_case
 from .expected import read_expected
-from .store import Store
-from .study import STORE, Study, make_study, valid_part
-from .study_file import BUILT_IN
-
-CANCER_COLUMNS = ["mean radius", "mean texture", "mean smoothness", "mean concavity", "mean symmetry"]
+from .sources import Frames
+from .study import Study, valid_part
 
 
-def make_plan(
-    settings: Mapping[str, Any], frame: pd.DataFrame | None = None, estimators: Mapping[str, Any] | None = None
-) -> tuple[Study, list[Case]]:
+def make_plan(settings: Mapping[str, Any], frames: Frames, estimators: Mapping[str, Any]) -> tuple[Study, list[Case]]:
     """The study with its defaults filled in, and a case for each of its cohorts."""
     study, found = valid_part(settings)
     problems, cases = Problems(found), []
+    if study.cohorts and (study.validate or study.scan):
+        problems.append("A validation or a scan takes one cohort. Leave out 'cohorts'.")
     with problems:
         for name, variant in study.variants().items():
             with problems:
-                cases.append(_case(name, variant, frame, estimators or {}))
+                cases.append(_case(name, variant, frames, estimators))
     if study.published:
         with problems:
             read_expected(Path(study.published))
@@ -50,117 +48,121 @@ def make_plan(
     return study.changed(cohorts=cohorts, threshold=cases[0].study.threshold), cases
 
 
-def _case(name: str, study: Study, frame: pd.DataFrame | None, estimators: Mapping[str, Any]) -> Case:
-    problems, mechanisms, terms, cohort = Problems(_setting_problems(study, estimators)), [], None, None
-    for mechanism in study.mechanisms or ():
-        with problems:
-            mechanisms.append(missingness.parse(mechanism, outcome=study.outcome))
+def _case(name: str, study: Study, frames: Frames, estimators: Mapping[str, Any]) -> Case:
+    problems, table, equation, cohorts = Problems(obstacles.of_settings(study, estimators)), None, None, None
     with problems:
         study = study.changed(parameters=checked_parameters(study.parameters))
+    if Path(study.model).is_file():
+        with problems:
+            equation = read_equation(Path(study.model))
+    drivers, terms = [], equation.parsed if equation else ()
+    for mechanism in study.mechanisms or ():
+        with problems:
+            drivers.append(missingness.parse(mechanism, outcome=study.outcome).driver)
     if study.formula:
         with problems:
             terms = formula.parse(study.formula, study.outcome)
-    if terms and study.predictors is None and not study.time:
-        study = study.changed(predictors=[c for c in formula.columns_of(terms) if c not in study.baseline])
     with problems:
-        cohort = _cohort(study, frame, [mechanism.driver for mechanism in mechanisms if mechanism.driver])
-    if cohort is not None and not cohort.targets:
-        problems.append("No predictor has real gaps, so there is nothing to impute. Name one to delete with --target.")
-    if cohort is None or not cohort.targets:
+        table = sources.first_table(study, frames)
+        if table is not None:
+            study = sources.spelled_as_in(table, _with_model_columns(study, table, terms, equation, estimators))
+        amounts = [f.column for term in terms for f in term if f.level is None and (equation or f.steps)]
+        first = sources.first_cohort(study, table, _spelled(table, filter(None, drivers)), _spelled(table, amounts))
+        cohorts = _with_targets(
+            study, first, sources.second_cohort(study, frames, first, table) if study.validate else None
+        )
+    if cohorts is None:
         raise InputError(*problems)
 
-    asked = study.methods or [name for name, method in METHODS.items() if method.quick]
-    skipped = {n: reason for n in asked if n in METHODS and (reason := unsuitable(METHODS[n], cohort))}
+    cohort, development = cohorts
+    unfilled = make_case(name, study, cohort, {}, estimators, equation, development)
+    asked = study.methods or _default_methods(study, [cohort, *([development] if development else [])])
+    skipped = {n: reason for n in asked if (reason := obstacles.unsuitable(unfilled, unfilled.method(n)))}
     if not set(asked) - set(skipped):
         problems.append("No method suits this study. " + " ".join(f"{n}: {reason}" for n, reason in skipped.items()))
-    defaults = {
-        "methods": study.methods or [name for name in asked if name not in skipped],
-        "mechanisms": study.mechanisms or _default_mechanisms(study, cohort),
-        "threshold": study.threshold or ("youden" if study.protocol == "apparent" else "event-rate"),
-        "benchmark": study.benchmark or default_benchmark(cohort, cohort.targets),
-    }
-    if not (study.time or study.simulate or cohort.patients is not None):
-        names = [cohort.columns[j].name for j in cohort.predictors if j not in cohort.targets]
-        defaults["predictors"] = study.predictors or [name for name in names if name not in study.baseline]
-        if not study.target:
-            defaults["predictors"] = study.predictors or [cohort.columns[j].name for j in cohort.predictors]
-    case = Case(name, study.changed(**defaults), cohort, skipped, estimators)
-    for mechanism in case.study.mechanisms or ():
-        with problems:
-            problems += missingness.obstacles(cohort, case.mechanism(mechanism), study.rates)
-    problems += _cohort_problems(case)
-    problems += _formula_problems(terms, cohort) if terms else []
+    study = study.changed(
+        methods=study.methods or [name for name in asked if name not in skipped],
+        mechanisms=[_with_driver_spelled(m, table) for m in study.mechanisms or _default_mechanisms(study, cohort)],
+        threshold=study.threshold or ("youden" if study.protocol == "apparent" else "event-rate"),
+        benchmark=study.benchmark or default_benchmark(cohort, cohort.targets),
+        predictors=study.predictors or _listed_predictors(study, cohort),
+    )
+    case = make_case(name, study, cohort, skipped, estimators, equation, development)
+    with problems:
+        problems += obstacles.of_case(case)
     problems.stop()
     return case
 
 
-def _cohort(study: Study, frame: pd.DataFrame | None, drivers: list[str]) -> Cohort:
-    if frame is not None:
-        return build_cohort(read_table(frame, study), study, drivers)
-    if bool(study.data) == bool(study.simulate):
-        raise InputError("A study needs one source of patients. Give either 'data' or 'simulate'.")
-    if study.data == BUILT_IN:
-        from sklearn.datasets import load_breast_cancer
+def _spelled(table: Table | None, names: Iterable[str]) -> list[str]:
+    return [table.header(name) if table else name for name in names]
 
-        data = load_breast_cancer(as_frame=True)
-        frame = data.data[CANCER_COLUMNS].assign(diagnosis=data.target_names[data.target])
-        cohort = _cohort(study, frame, drivers)
-        return replace(cohort, reading=replace(cohort.reading, source="Wisconsin breast cancer data"))
-    if study.data and not Path(study.data).is_file():
-        raise InputError(
-            f"There is no file {study.data!r}. Check its name and folder; in a study file, that is 'data'."
+
+def _with_driver_spelled(mechanism: str, table: Table | None) -> str:
+    kind, sign, driver = mechanism.partition("@")
+    return kind + sign + "".join(_spelled(table, [driver] if sign else []))
+
+
+def _with_model_columns(
+    study: Study,
+    table: Table,
+    terms: tuple[formula.Term, ...],
+    equation: PublishedEquation | None,
+    estimators: Mapping[str, Any],
+) -> Study:
+    """A formula, an equation or a fitted model says which the predictors are."""
+    named = list(formula.columns_of(terms))
+    if study.model_is_fixed and study.model in estimators:
+        named = input_names(estimators[study.model]) or []
+        if not named and study.predictors is None:
+            raise InputError("The fitted model knows no column names. List the predictors, in the order of its fit.")
+    if named and study.predictors is None and not study.time:
+        study = study.changed(predictors=[name for name in named if name not in study.baseline])
+    if equation:
+        declared = _spelled(
+            table, (entry.partition("=")[0] for entry in (*study.categorical, *study.ordered, *study.numeric))
         )
-    if study.data and Path(study.data).name != STORE:
-        return build_cohort(read_table(study.data, study), study, drivers)
-
-    if study.data:  # a study of a DataFrame, which lives on in its results folder
-        store = Store(Path(study.data))
-        cohort, fixed = next(iter(store.cohorts().values())), make_study(store.meta()["study"]).settings()
-    else:
-        cohort, fixed = simulated(study, 0), Study().settings()
-    now, known = study.settings(), [column.name for column in (*cohort.columns, *cohort.side_columns)]
-    problems = [unknown("column", driver, known) for driver in drivers if driver not in known]
-    problems += [
-        f"Setting {f.name!r} cannot change a simulated or stored cohort. Undo it, or set 'data' to a file."
-        for f in fields(CohortSpec)
-        if now.get(f.name) != fixed.get(f.name) and f.name != "min_cell"
-    ]
-    if problems:
-        raise InputError(*problems)
-    return cohort
+        levelled = [name for name in _spelled(table, equation.categorical) if name in table.headers]
+        study = study.changed(categorical=[*study.categorical, *(name for name in levelled if name not in declared)])
+    return study
 
 
-def _setting_problems(study: Study, estimators: Mapping[str, Any]) -> Iterator[str]:
-    for name in (*(study.methods or ()), *filter(None, [study.benchmark])):
-        if name not in METHODS and name not in estimators:
-            yield unknown("method", name, METHODS) + " Your own imputer must be passed from Python."
-        elif name in METHODS and "pymc" in METHODS[name].needs and not find_spec("pymc"):
-            yield f"Method {name!r} needs PyMC. Install the extra 'bayes': pip install '.[bayes]' in the source folder."
-    if study.metric not in ("auto", *metrics.DECISIVE):
-        yield unknown("metric for the verdict:", study.metric, metrics.DECISIVE)
-    for key in ("methods", "mechanisms", "rates"):
-        if getattr(study, key) == ():
-            yield f"Setting {key!r} is empty. Give at least one, or leave the setting out."
-    if study.model != "logistic" and study.model not in estimators:
-        yield f"Model {study.model!r} is not 'logistic'. Your own classifier must be passed from Python."
-    if study.model != "logistic" and study.ridge:
-        yield "Setting 'ridge' applies to the logistic model only. Penalise your classifier by its own settings."
-    if study.missing_at != "both" and study.protocol == "apparent":
-        yield "Setting 'missing_at' needs new patients, and the apparent protocol has none. Use held-out."
-    if not study.outcome and study.cutoff is None:
-        given: dict[str, object] = {"formula": study.formula, "ridge": study.ridge, "model": study.model != "logistic"}
-        given |= {"threshold": isinstance(study.threshold, float), "metric": study.metric in metrics.DECISION}
-        given |= {"tests": study.tests == "paper", "subgroups": study.subgroups}
-        yield from (f"Setting {key!r} needs a model. Give --outcome or --cutoff." for key in given if given[key])
-    if study.tests == "paper" and study.methods and PAPER_CHALLENGER not in study.methods:
-        yield f"The paper's form of the tests compares {PAPER_CHALLENGER!r} with the others. Add it to the methods."
+def _with_targets(study: Study, first: Cohort, second: Cohort | None) -> tuple[Cohort, Cohort | None]:
+    """The cohort that is scored, and in a validation the one that the pipelines are developed on."""
+    cohorts, targets = [first] if second is None else [second, first], set(first.targets)
+    if study.scan:
+        targets = set(range(len(first.columns)))
+    elif not study.target and not study.simulate:
+        targets |= {j for j in first.predictors for cohort in cohorts if np.isnan(cohort.values[:, j]).any()}
+        targets |= set(assumed_values(study.assume, first.columns))
+    if not targets and (second is not None or study.model_is_fixed):  # there is still a model to judge
+        targets = set(first.predictors)
+    if not targets:
+        raise InputError("No predictor has real gaps, so there is nothing to impute. Name one to delete with --target.")
+    widened = [replace(cohort, targets=missingness.with_companions(first.columns, targets)) for cohort in cohorts]
+    return widened[0], widened[1] if second is not None else None
 
 
-def unsuitable(method: Method, cohort: Cohort) -> str | None:
-    return suitability.unsuitable(method, cohort, cohort.targets)
+def _default_methods(study: Study, cohorts: list[Cohort]) -> list[str]:
+    stated = [ASSUMING] if study.assume else []
+    if study.scan:
+        return [*FOR_SCAN, *stated]
+    if not (study.target or study.simulate or any(np.isnan(cohort.values).any() for cohort in cohorts)):
+        return [FOR_REFERENCE, *stated]  # without gaps, all would give the same
+    return [name for name, method in METHODS.items() if method.quick and (name != ASSUMING or stated)]
+
+
+def _listed_predictors(study: Study, cohort: Cohort) -> list[str] | None:
+    """So that the saved study stays the same if its file gains a column."""
+    if study.time or study.simulate or cohort.patients is not None:
+        return None if study.predictors is None else list(study.predictors)
+    names = [cohort.columns[j].name for j in cohort.predictors]
+    return [name for name in names if name not in (*study.target, *study.baseline)]
 
 
 def _default_mechanisms(study: Study, cohort: Cohort) -> list[str]:
+    if study.scan:
+        return ["mcar"]
     if not study.target and not study.simulate:
         complete = ~np.isnan(cohort.values[:, cohort.targets]).any(axis=1)
         return ["as-is", "pattern"] if not cohort.outcome and complete.any() else ["as-is"]
@@ -176,39 +178,7 @@ def _default_mechanisms(study: Study, cohort: Cohort) -> list[str]:
     return ["mcar", *([] if driver is None else [f"mar@{cohort.columns[driver].name}"]), "mnar"]
 
 
-def _cohort_problems(case: Case) -> Iterator[str]:
-    study, cohort = case.study, case.cohort
-    if study.missing_at != "both" and "as-is" in (study.mechanisms or ()):
-        yield "Setting 'missing_at' cannot undo real gaps, so it does not suit as-is. Use the mechanism pattern."
-    for name in study.strength if isinstance(study.strength, dict) else ():
-        if name not in (study.mechanisms or ()):
-            yield unknown("mechanism in 'strength':", name, study.mechanisms or ())
-    if study.benchmark in METHODS:
-        method = METHODS[str(study.benchmark)]
-        if reason := unsuitable(method, cohort) or (not method.fills and "It imputes no values."):
-            yield f"Method {study.benchmark!r} cannot be the benchmark. {reason}"
-    if study.protocol == "apparent":
-        return
-    units = len(cohort) if cohort.patients is None else len(np.unique(cohort.patients))
-    if study.fold_by:
-        groups = cohort.lookup(study.fold_by)[1]
-        if cohort.patients is not None and len(np.unique(np.column_stack([cohort.patients, groups]), axis=0)) > units:
-            yield f"Some patients have rows in several groups of {study.fold_by!r}, and would be split. Keep one each."
-    elif units < 2 * study.folds:
-        yield f"There are {units} patients, too few for {study.folds} folds. Use fewer folds or more patients."
-    if cohort.outcome and (rarer := min(int((cohort.events == level).sum()) for level in (0, 1))) < max(study.folds, 3):
-        yield f"The rarer outcome has {rarer} patients, too few for {study.folds} folds. It needs one per fold, and 3."
+def unsuitable(method: Any, cohort: Cohort) -> str | None:
+    from ..imputers import suitability
 
-
-def _formula_problems(terms: tuple[formula.Term, ...], cohort: Cohort) -> Iterator[str]:
-    predictors = {cohort.columns[j].name: j for j in cohort.predictors}
-    for factor in dict.fromkeys(factor for term in terms for factor in term):
-        if (j := predictors.get(factor.column)) is None:
-            yield unknown("predictor in the formula:", factor.column, predictors)
-        elif factor.function and cohort.columns[j].categorical:
-            yield f"The formula takes {factor.function}() of {factor.column!r}, which has levels. Use it as it is."
-        elif outside := formula.outside_domain(factor, cohort.values[:, j]):
-            yield outside
-    for name, j in predictors.items():
-        if j in cohort.targets and name not in formula.columns_of(terms):
-            yield f"Target {name!r} is not in the formula, so its imputation could not matter. Add it."
+    return suitability.unsuitable(method, cohort, cohort.targets)

@@ -4,6 +4,7 @@ New patients are named by their rows alone, so their outcomes never reach a pipe
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,33 @@ class Pair(NamedTuple):
     """The rows of the trial's cohort that are scored. None for a fit on everyone, which gives coefficients only."""
     apparent: bool = False
     """Whether those are the development patients themselves."""
+    local: Training | None = None
+    """The new patients without their outcomes, for an imputer to be refitted on."""
 
 
-def cross_validated(trial: Trial) -> Iterator[Pair]:
+def folds_of(trial: Trial) -> Iterator[Pair]:
     """Each fold is new to a pipeline that was developed on the others."""
-    values = trial.cohort.values if trial.missing_at == "deployment" else trial.without(trial.deleted)
+    values = _developed_on(trial)
     for fold in range(trial.folds.max() + 1):
         new = trial.folds == fold
         yield Pair(_training(trial, values, ~new & _trainable(trial), seed_for(trial.seed, fold)), new)
+
+
+def cross_validated(trial: Trial) -> Iterator[Pair]:
+    """The folds, and once a fit on everyone, as a fold's coefficients have too wide an interval."""
+    yield from folds_of(trial)
     if trial.replicate == 0 and trial.recipe.modelling and trial.recipe.modelling.shrinks:
-        yield Pair(_training(trial, values, _trainable(trial), trial.final_seed), None)
+        yield Pair(_training(trial, _developed_on(trial), _trainable(trial), trial.final_seed), None)
+
+
+def external(trial: Trial, first: Cohort) -> Iterator[Pair]:
+    """The final pipeline, fitted on the first cohort as it is, meets the whole of the trial's."""
+    development = replace(trial, cohort=first)
+    training = _training(development, first.values, _trainable(development), trial.final_seed)
+    values, local = trial.without(trial.deleted), None
+    if np.isnan(values).any() and not np.isnan(values).all(axis=0).any() and not trial.is_reference:
+        local = Training(trial.recipe, values, None, seed_for(trial.seed, "local"))
+    yield Pair(training, np.ones(len(values), dtype=bool), local=local)
 
 
 def apparent(trial: Trial) -> Iterator[Pair]:
@@ -40,6 +58,10 @@ def apparent(trial: Trial) -> Iterator[Pair]:
 
 
 PROTOCOLS = {"held-out": cross_validated, "apparent": apparent}
+
+
+def _developed_on(trial: Trial) -> Floats:
+    return trial.cohort.values if trial.missing_at == "deployment" else trial.without(trial.deleted)
 
 
 def _trainable(trial: Trial) -> Bools:

@@ -3,14 +3,14 @@
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from ..imputers.base import Completed, pool
 from ..imputers.registry import Method
-from ..numerics.arrays import Bools, Floats, Keys
+from ..numerics.arrays import Bools, Floats
 from ..pipeline.fitted import FittedPipeline, Thresholds
 from ..pipeline.fitting import Coefficient, Fitting
 from ..pipeline.strategies import STRATEGIES
@@ -63,9 +63,9 @@ class Recorder:
             self.arrays[name] = np.full((len(risks), len(rows)), np.nan, dtype=np.float32)
         self.arrays[name][:, rows] = risks
 
-    def add_probes(self, pipeline: FittedPipeline, values: Floats, keys: Keys) -> None:
+    def add_probes(self, pipeline: FittedPipeline, values: Floats, fill: Callable[[], Iterable[Completed]]) -> None:
         """The probes are filled once, so that only the model's refit moves their risks."""
-        self._probes = self._probes or next(iter(pipeline.completed(values, keys)))
+        self._probes = self._probes or next(iter(fill()))
         self.stacked["probes"].append(pipeline.risk_of_draws([self._probes], np.isnan(values)))
 
     def add_thresholds(self, thresholds: Sequence[Thresholds]) -> None:

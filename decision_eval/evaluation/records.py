@@ -42,7 +42,7 @@ class Record:
 
     reference: folds (n), truth (n, t)
     mask:      gaps (n, t), the cells that were deleted, or under as-is really missing
-    models:    risks (1, or draws under apparent; n), redrawn (1, n), probes (k, up to 256; first replicates),
+    models:    risks (1, or draws under apparent; n), redrawn and local (1, n), probes (k, up to 256; first replicates),
                thresholds (k or draws, 2: event rate and Youden)
     imputers:  imputed and drawn (one value per cell of gaps, row by row: pooled, and the first draw), clipped (t)
     """

@@ -14,6 +14,11 @@ from ..settings import STRICT, About, settings_of
 from .study_file import read_settings
 
 STORE = "results.sqlite"
+OWN_REGRESSION = "logistic"
+"""The model that a study fits itself: logistic regression, or Cox regression for a time to event."""
+FITTED, REFITTED = "fitted {}", "{} classifier"
+"""A scikit-learn model's name, from that of its class."""
+SCAN_RATES = (0.3, 1.0)
 Share = Annotated[FiniteFloat, Field(gt=0, lt=1)]
 
 
@@ -39,15 +44,18 @@ class Study(CohortSpec):
     ] = 2
     title: Annotated[str | None, About("The report's title.")] = None
     data: Annotated[str | None, About("The cohort's file.", flag=False)] = None
+    validate: Annotated[str | None, About("A second cohort, on which the final pipelines are scored.", "OTHER")] = None
     simulate: Annotated[
         Simulation | None, About("Instead of data: a new synthetic cohort per replicate.", flag=False)
     ] = None
     synthetic: Annotated[bool, About("Whether the report labels the data as synthetic.", flag=False)] = False
 
+    scan: Annotated[bool, About("Ask what it costs to lack each predictor, as `scan` does.", flag=False)] = False
+
     # The gaps.
     mechanisms: Annotated[Names | None, About("mcar, mar-A:B[@COL], mar@COL, mnar, as-is, pattern.", "NAMES")] = None
     rates: Annotated[
-        tuple[Annotated[FiniteFloat, Field(ge=0, lt=1)], ...],
+        tuple[Annotated[FiniteFloat, Field(ge=0, le=1)], ...],
         About("Shares to delete.", "RATES", expected="shares from 0 up to but not including 1, such as 0.1,0.3"),
     ] = (0.1, 0.3, 0.5)
     strength: Annotated[
@@ -70,6 +78,7 @@ class Study(CohortSpec):
     # The methods.
     methods: Annotated[Names | None, About("The methods. Default: every quick one that suits.", "NAMES")] = None
     tuning: Annotated[Literal["none", "paper"], About("none, or paper for the papers' grid searches.")] = "none"
+    assume: Annotated[Names, About("The values that the method assume fills in, such as nodes=0.", "VALUES")] = ()
     parameters: Annotated[
         dict[str, dict[str, Any]],
         About(
@@ -80,7 +89,10 @@ class Study(CohortSpec):
     ] = field(default_factory=dict)
 
     # The model.
-    model: Annotated[str, About("logistic; from Python, also a scikit-learn classifier.", flag=False)] = "logistic"
+    model: Annotated[
+        str,
+        About("A typed equation or a model.json, used as it is. From Python, also a scikit-learn classifier.", "FILE"),
+    ] = OWN_REGRESSION
     formula: Annotated[str | None, About("The model's terms, such as 'spline(age, 4) + sex*stage'.")] = None
     ridge: Annotated[FiniteFloat, Field(ge=0), About("A ridge penalty for the model.", "VALUE")] = 0.0
     shrinkage: Annotated[
@@ -127,6 +139,11 @@ class Study(CohortSpec):
     def read(path: str | Path) -> "Study":
         return make_study(read_settings(Path(path)))
 
+    @property
+    def model_is_fixed(self) -> bool:
+        """Whether the model was developed elsewhere: an equation, or a scikit-learn model that is already fitted."""
+        return self.model != OWN_REGRESSION and not self.model.endswith(REFITTED.format(""))
+
     def settings(self) -> dict[str, Any]:
         return _ADAPTER.dump_python(self, mode="json", exclude_none=True)
 
@@ -145,9 +162,14 @@ class Study(CohortSpec):
 _ADAPTER = TypeAdapter(Study)
 SETTINGS = settings_of(Study)
 KEYS = tuple(SETTINGS)
+SCAN_SETTINGS = (
+    *(name for name in settings_of(CohortSpec) if name != "subgroups"),
+    *("title", "synthetic", "rates", "methods", "assume", "tuning", "parameters", "model", "formula", "ridge"),
+    *("threshold", "folds", "replicates", "seed", "metric", "margin"),
+)
 PER_COHORT = (
     *settings_of(CohortSpec),
-    *("data", "simulate", "synthetic", "mechanisms", "strength", "methods", "parameters", "benchmark"),
+    *("data", "simulate", "synthetic", "mechanisms", "strength", "methods", "parameters", "benchmark", "assume"),
 )
 _FLAGS = ("out", "jobs", "scheduler", "plan")
 
@@ -167,6 +189,8 @@ def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
         f"{key!r} changes no number, so it is no setting. Give it as --{key}." for key in _FLAGS if key in settings
     ]
     given = {key: _plain(key, value) for key, value in settings.items() if key in KEYS and value is not None}
+    if given.get("scan"):
+        given.setdefault("rates", SCAN_RATES)
     try:
         study = _ADAPTER.validate_python(given)
     except ValidationError as failure:
@@ -177,7 +201,12 @@ def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
             place = key if expected else ".".join(map(str, error["loc"]))
             problems.append(f"Setting {place!r} is {settings[key]!r}. {remedy}.")
         study = _ADAPTER.validate_python({key: value for key, value in given.items() if key not in faults})
-    if study.threshold == "youden" and study.model != "logistic" and study.protocol == "held-out":
+    if (
+        study.threshold == "youden"
+        and study.model != OWN_REGRESSION
+        and not study.model_is_fixed
+        and study.protocol == "held-out"
+    ):
         problems.append(
             "Youden's threshold is learned from the training rows' own risks, which a classifier can overfit. "
             "Give the threshold as a number, or event-rate."

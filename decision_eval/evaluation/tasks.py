@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cohort.cohort import Cohort
-from ..imputers.registry import BACKGROUND, describe, in_order
+from ..imputers.registry import BACKGROUND
 from .case import Case
+from .cases import with_development
 from .estimators import fingerprint
 from .records import MASK, REFERENCE, Scenario, Slot
 
-RESULTS_VERSION = 2
+RESULTS_VERSION = 3
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 _LIBRARIES = (
     "decision-eval",
@@ -31,7 +31,19 @@ _LIBRARIES = (
     "miceforest",
     "pymc",
 )
-_SHAPING = ("simulate", "protocol", "folds", "fold_by", "seed", "missing_at", "formula", "ridge", "tuning", "min_cell")
+_SHAPING = (
+    "simulate",
+    "protocol",
+    "folds",
+    "fold_by",
+    "seed",
+    "missing_at",
+    "formula",
+    "ridge",
+    "tuning",
+    "min_cell",
+    "scan",
+)
 
 
 class Task(NamedTuple):
@@ -50,40 +62,52 @@ def versions() -> dict[str, str]:
 def planned_keys(cases: Sequence[Case]) -> dict[Slot, str]:
     """A key hashes all that a record depends on. Slots are ordered by replicate, so a partial run is balanced."""
     stems: dict[tuple[str, Scenario | None, str], str] = {}
-    for case in cases:
-        study, settings = case.study, case.study.settings()
+    for case in with_development(cases):
+        study, base = case.study, f"{data_digest(case)}-"
         own = {name: fingerprint(estimator) for name, estimator in case.estimators.items()}
-        base = _digest(
-            RESULTS_VERSION, versions(), _content(case), [settings.get(key) for key in _SHAPING], own.get(study.model)
-        )
-        stems[case.name, None, REFERENCE] = _digest(
-            base, REFERENCE, case.has_reference, study.parameters.get(BACKGROUND)
+        shaping = _digest(_shaping(case), own.get(study.model))
+        stems[case.name, None, REFERENCE] = base + _digest(
+            shaping, REFERENCE, case.has_reference, study.parameters.get(BACKGROUND)
         )
         for scenario in case.scenarios:
             mechanism = repr(case.mechanism(scenario.mechanism))
-            for name in (MASK, *in_order({*case.methods, str(study.benchmark)})):
-                used = [study.parameters.get(n) for n in describe(name).settings_read]
-                stems[case.name, scenario, name] = _digest(base, mechanism, scenario.rate, name, own.get(name), used)
-    data = {case.name: data_digest(case.cohort) for case in cases}
+            for name in case.record_names:
+                method = case.method(name)
+                used = [case.recipe.parameters.get(read) for read in method.settings_read]
+                stems[case.name, scenario, name] = base + _digest(
+                    shaping, mechanism, scenario.rate, name, own.get(method.name), used
+                )
     return {
-        Slot(cohort, scenario, replicate, name): f"{data[cohort]}-{stem}-{replicate}"
+        Slot(cohort, scenario, replicate, name): f"{stem}-{replicate}"
         for replicate in range(cases[0].study.replicates)
         for (cohort, scenario, name), stem in stems.items()
     }
 
 
+def _shaping(case: Case) -> list[object]:
+    """All that every record of a case depends on."""
+    settings = case.study.settings()
+    parts = [RESULTS_VERSION, versions(), _content(case), case.deleted_columns, repr(case.terms), repr(case.equation)]
+    parts += [settings.get(key) for key in _SHAPING]
+    if first := case.development:  # the shrinkage follows from the first cohort's own records
+        shrunk = sorted(planned_keys([first]).values()) if case.study.shrinkage == "auto" else None
+        parts += [_shaping(first), shrunk]
+    return parts
+
+
 def pending(cases: Mapping[str, Case], plan: Mapping[Slot, str], stored: Collection[str]) -> list[Task]:
     groups: dict[tuple[str, Scenario | None, int, str], list[str]] = defaultdict(list)
     for slot, key in plan.items():
-        if key not in stored:
+        if slot.cohort in cases and key not in stored:
             family = "simple" if slot.method == MASK else cases[slot.cohort].method(slot.method).family
             groups[(*slot[:3], family)].append(slot.method)
     return [Task(cohort, scenario, r, tuple(names)) for (cohort, scenario, r, _), names in groups.items()]
 
 
-def data_digest(cohort: Cohort) -> str:
+def data_digest(case: Case) -> str:
     """Changes with any patient's value, but not with the columns' roles, or the order of rows or columns."""
-    tables = (cohort.values, cohort.side_values, cohort.events[:, None])
+    cohorts = [own.cohort for own in with_development([case])]
+    tables = [table for cohort in cohorts for table in (cohort.values, cohort.side_values, cohort.events[:, None])]
     columns = (np.sort(np.nan_to_num(cells, nan=np.inf)) for table in tables for cells in table.T)
     return _digest(sorted({hashlib.sha256(cells.tobytes()).hexdigest() for cells in columns}))[:12]
 

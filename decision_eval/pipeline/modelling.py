@@ -38,7 +38,7 @@ class Modelling(ABC):
         return True
 
     def design(self, columns: Sequence[Column], values: Floats) -> Design:
-        return Design(columns, self.terms, values)
+        return Design.learn(columns, self.terms, values)
 
     @abstractmethod
     def fit(
@@ -60,7 +60,7 @@ class Regression(Modelling):
 
     @property
     def bends(self) -> bool:
-        return any(factor.function == "spline" for term in self.terms for factor in term)
+        return any(factor.bends for term in self.terms for factor in term)
 
     def fit(
         self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float

@@ -28,6 +28,9 @@ CSV_FILES = (
     Csv("tests", always=True, decimals=None),
     Csv("coefficients"),
     Csv("subgroups"),
+    Csv("validation"),
+    Csv("recalibration"),
+    Csv("centres"),
 )
 OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for csv in CSV_FILES))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
-from . import figures
+from . import figures, validation
 from .figures import Builder
 from .view import View
 
@@ -23,6 +23,13 @@ class Section(NamedTuple):
 
 SECTIONS = (
     Section("decisions", "What happens to the decisions", lambda view: view.outcome, figures.of_decisions),
+    Section(
+        "validation",
+        "Validation",
+        lambda view: len(view.frame("validation")) + len(view.frame("recalibration")),
+        code=validation,
+    ),
+    Section("centres", "By centre", lambda view: len(view.frame("centres")), code=validation),
     Section("values", "The imputed values", figures=figures.of_values),
     Section("run", "Methods, costs and failures"),
     Section("cohort", "The cohort"),

@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,12 +19,23 @@ def folder(tmp_path):
     return shutil.copytree(FIXTURE, tmp_path / "results")
 
 
+def of_stored_metrics(table, stored):
+    """Later versions compute further metrics from the same predictions."""
+    return table[table["metric"].isin(stored["metric"])].reset_index(drop=True) if "metric" in table else table
+
+
 def test_format_1_gives_its_tables_its_verdict_and_a_report(command, folder):
     assert command("report", folder)[0] == 0
     for name in ("summary", "replicates", "tests", "coefficients", "subgroups"):
         stored = pd.read_csv(FIXTURE / f"{name}.csv")
-        pd.testing.assert_frame_equal(pd.read_csv(folder / f"{name}.csv")[stored.columns], stored, atol=1e-6)
-    assert de.load(folder).verdict().best_guess == json.loads((FIXTURE / "verdict.json").read_text())["best_guess"]
+        found = of_stored_metrics(pd.read_csv(folder / f"{name}.csv"), stored)[stored.columns]
+        if name == "coefficients":  # its intervals came from training folds, and were too wide
+            stored[["low", "high", "se"]] = np.nan
+        pd.testing.assert_frame_equal(found, stored, atol=1e-6)
+    stored, found = (json.loads((place / "verdict.json").read_text()) for place in (FIXTURE, folder))
+    assert found["method"] and stored["method"] is None  # an inconclusive study gains an answer
+    for old, new in zip(stored["standings"], found["standings"], strict=True):
+        assert {key: new[key] for key in old} == pytest.approx(old)
     assert "A synthetic cohort" in (folder / "report.html").read_text()
 
 
@@ -31,7 +43,8 @@ def test_format_1_predicts_and_its_study_file_runs(folder):
     new = pd.DataFrame({"arm": "control", "age": 60, "stage": "late", "s0": [2, 18], "s1": None})
     low, high = de.load(folder).predict(new, "lr")["risk"]
     assert low < 0.5 < high
-    assert len(de.run(folder / "study.toml", jobs=1).summary()) == len(pd.read_csv(FIXTURE / "summary.csv"))
+    stored = pd.read_csv(FIXTURE / "summary.csv")
+    assert len(of_stored_metrics(de.run(folder / "study.toml", jobs=1).summary(), stored)) == len(stored)
 
 
 @pytest.mark.usefixtures("no_report")

@@ -1,0 +1,153 @@
+"""What it costs to lack each predictor, and whether to collect, impute or drop it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import RunError
+from ..evaluation.case import Case
+from ..evaluation.records import Record, Scenario, Slot
+from ..evaluation.scan import EVERYONE, ScanCase, record_name
+from ..seeds import rng_for
+from .choice import best_first
+from .comparisons import Comparison, metrics_of
+from .disclosure import Disclosure
+from .gap_cost import against_complete_data, gap_cost
+from .scores import score
+from .stored import Stored
+from .verdict import GapsMatter
+
+COLUMNS = ["predictor", "rate", "method", "delta", "delta_low", "delta_high", "decisions_changed", "events_missed"]
+COLUMNS += ["advice", "metric", "margin", "drop_delta", "drop_low", "drop_high"]
+COUNTS = ("decisions_changed", "events_missed")
+
+
+@dataclass(frozen=True, eq=False)
+class ScanSummary:
+    """All that a scan's page reads."""
+
+    table: pd.DataFrame
+    title: str | None
+    source: str
+    outcome: str
+    patients: int
+    methods: dict[str, str]
+    """Their plain names."""
+    fixed_model: bool
+    synthetic: bool
+    folds: int
+    replicates: int
+    threshold: float | str | None
+    warnings: tuple[str, ...]
+
+
+class _Lacking(Stored):
+    """A scan's records as those of a study in which a random share of new patients lack one predictor."""
+
+    def __init__(self, scan: Stored, predictor: int) -> None:
+        case = scan.case
+        plain = Case(case.name, case.study, case.cohort, case.skipped, case.estimators, case.equation)
+        super().__init__(plain, scan.store, scan.plan)
+        self._scan, self._predictor = scan, predictor
+
+    @cached_property
+    def replicates(self) -> dict[Scenario, list[int]]:
+        return dict.fromkeys(self.case.scenarios, self._scan.replicates[EVERYONE])
+
+    def reference(self, replicate: int) -> Record:
+        return self._scan.reference(replicate)
+
+    def record(self, scenario: Scenario | None, replicate: int, method: str) -> Record:
+        assert scenario and scenario.rate is not None
+        record = self._scan.record(EVERYONE, replicate, record_name(method, self._predictor))
+        if record.error or not self.case.method(method).keeps_targets:
+            return record
+        size, complete = len(self.cohort), self.reference(replicate).arrays
+        lacks = rng_for(self.study.seed, "scan", replicate).permutation(size) < round(scenario.rate * size)
+        mixed = {
+            name: np.where(lacks[: own.shape[1]], own, complete[name])
+            for name, own in record.arrays.items()
+            if name in ("risks", "probes")
+        }
+        return replace(record, arrays=record.arrays | mixed)
+
+
+def scan_table(stored: Stored) -> pd.DataFrame:
+    """A row per predictor and rate, the costliest predictor first."""
+    assert isinstance(stored.case, ScanCase)
+    by_predictor = sorted((_rows(_Lacking(stored, j), j) for j in stored.case.scanned), key=lambda found: -found[0])
+    return pd.DataFrame([row for _, rows in by_predictor for row in rows], columns=COLUMNS)
+
+
+def _rows(stored: _Lacking, predictor: int) -> tuple[float, list[dict[str, Any]]]:
+    """The loss at the highest rate, which the advice rests on too, and the table's rows."""
+    case, [(metric, target)], comparisons = stored.case, metrics_of(stored), []
+    for scenario in case.scenarios:
+        scores = score(stored, scenario, names=(metric, *COUNTS))
+        if (metric, target) not in scores:
+            raise RunError(f"No method could fill {case.cohort.columns[predictor].name!r}. Choose other methods.")
+        comparisons.append(Comparison(stored, scenario, metric, target, str(scenario), scores, scores))
+    highest = comparisons[-1]
+    usable = [name for name in case.methods if np.isfinite(highest.scored.values[:, highest.place(name)]).all()]
+    filling = [name for name in usable if case.method(name).fills]
+    best = next(iter(best_first(filling, [highest]) if len(filling) > 1 else filling), None)
+    drop = next((name for name in usable if not case.method(name).keeps_targets), None)
+    imputed, dropped = (gap_cost(name, [highest])[0] if name else None for name in (best, drop))
+    here = {"predictor": case.cohort.columns[predictor].name, "method": best, "advice": advice(imputed, dropped)}
+    here |= {"metric": metric, "margin": highest.margin(usable) if usable else np.nan}
+    here |= dict(zip(("drop_delta", "drop_low", "drop_high"), _difference(highest, drop), strict=True))
+    rows = []
+    for comparison in comparisons:
+        row = here | dict(zip(("delta", "delta_low", "delta_high"), _difference(comparison, best), strict=True))
+        row |= {name: _difference(replace(comparison, metric=name), best)[0] for name in COUNTS}
+        rows.append(row | {"rate": comparison.scenario.rate})
+    return float(np.nan_to_num(highest.sign * _difference(highest, best or drop)[0])), rows
+
+
+def advice(imputed: GapsMatter | None, dropped: GapsMatter | None) -> str:
+    """From whether the loss matters after the best imputation, and after a refit without the predictor."""
+    if "no" in (dropped, imputed):
+        return "drop" if dropped == "no" else "impute"
+    return "collect" if imputed == "yes" and dropped != "undecided" else "undecided"
+
+
+def _difference(comparison: Comparison, method: str | None) -> list[float]:
+    """A method's metric minus the reference's, and the ends of its interval."""
+    if method is None or (loss := against_complete_data(method, comparison)) is None:
+        return [np.nan] * 3
+    ends = sorted(comparison.sign * (np.nan if end is None else end) for end in (loss.low, loss.high))
+    return [comparison.sign * loss.loss, *ends]
+
+
+def scan_summary(stored: Stored) -> ScanSummary:
+    study, cohort, case = stored.study, stored.cohort, stored.case
+    assert cohort.outcome
+    if len(stored.replicates[EVERYONE]) < study.replicates:
+        raise RunError("The scan was interrupted. The command that started it finishes it.")
+    if error := next(filter(None, (stored.reference(r).error for r in range(study.replicates))), None):
+        raise RunError(f"The model could not be fitted even to the complete data. {error}")
+    disclosure = Disclosure(cohort, 1 if study.synthetic else study.min_cell)
+    failed = {
+        name.rpartition("@")[0]
+        for name in case.record_names
+        for replicate in stored.replicates[EVERYONE]
+        if stored.store.record(stored.plan[Slot(case.name, EVERYONE, replicate, name)], arrays=False).error
+    }
+    warnings = [*cohort.reading.warnings, *(f"Method {name} failed, and was passed over." for name in sorted(failed))]
+    return ScanSummary(
+        scan_table(stored),
+        study.title,
+        cohort.reading.source,
+        cohort.outcome.definition,
+        len(cohort),
+        {name: case.method(name).plain_name for name in case.methods if case.method(name).fills},
+        study.model_is_fixed,
+        bool(study.synthetic),
+        int(stored.reference(0).arrays["folds"].max()) + 1,
+        study.replicates,
+        study.threshold,
+        tuple(map(disclosure.text, warnings)),
+    )

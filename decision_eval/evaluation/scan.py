@@ -1,0 +1,117 @@
+"""A scan's tasks: every patient's risk if they alone lacked each predictor in turn.
+
+A risk depends on that patient's values only. So one model and one imputer per fold serve every predictor and rate: the
+analysis mixes these risks with the reference's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .. import missingness
+from ..imputers.base import Completed
+from ..imputers.registry import Method
+from ..numerics.arrays import Floats, Keys
+from ..numerics.threads import one_thread
+from ..pipeline.fitted import Filler, FittedPipeline
+from ..pipeline.fitting import Fitting
+from ..pipeline.strategies import Fill
+from . import protocols
+from .assessment import NewPatients
+from .case import REFERENCE_METHOD, Case
+from .recorder import Recorder
+from .records import MASK, Record, Scenario
+
+EVERYONE = Scenario("mcar", 1.0)
+
+
+def record_name(method: str, predictor: int) -> str:
+    return f"{method}@{predictor}"
+
+
+class ScanCase(Case):
+    """Every column is a target, so that all predictors share the folds and one reference."""
+
+    @cached_property
+    def scanned(self) -> list[int]:
+        """The predictors that the study names as targets, or else all."""
+        predictors = self.cohort.predictors
+        return [j for j in predictors if j in self.deleted_columns] or list(predictors)
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        return [EVERYONE]
+
+    @property
+    def record_names(self) -> list[str]:
+        return [record_name(method, j) for method in self.methods for j in self.scanned]
+
+    def method(self, name: str) -> Method:
+        return super().method(name if name in self.methods else name.rpartition("@")[0] or name)
+
+    @one_thread()
+    def run(
+        self, scenario: Scenario | None, replicate: int, names: Sequence[str], folds: int | None = None
+    ) -> dict[str, Record]:
+        if scenario is None:
+            return super().run(scenario, replicate, names, folds)
+        trial = self.trial(None, replicate)  # with the reference's seeds, so that its fits are the reference's
+        patients = NewPatients(trial)
+        recorders = {name: Recorder(trial, self.method(name)) for name in names if name != MASK}
+        for pair in list(protocols.folds_of(trial))[:folds] if folds else protocols.folds_of(trial):
+            fold, rows = _Fold(Fitting(pair.development, REFERENCE_METHOD)), np.asarray(pair.new)
+            for name, recorder in recorders.items():
+                with recorder.attempt():
+                    lost = sorted(missingness.lost_with(self.cohort.columns, int(name.rpartition("@")[2])))
+                    fold.score(recorder, lost, patients, rows)
+            pair.development.release()
+        return {name: recorder.record() for name, recorder in recorders.items()}
+
+
+class _Fold:
+    def __init__(self, reference: Fitting) -> None:
+        self.reference, self.training = reference, reference.training
+        self._fillers: dict[str, Filler] = {}
+
+    def score(self, recorder: Recorder, lost: list[int], patients: NewPatients, rows: np.ndarray) -> None:
+        method = recorder.method
+        pipeline = self.reference.pipeline if method.keeps_targets else self._refitted_without(lost)
+        values, keys = patients.values[rows], patients.keys[rows]
+        recorder.add_risks(
+            "risks", rows, pipeline.risk_of_draws(self._filled(method, lost, values, keys), np.isnan(values))
+        )
+        if len(patients.probes):
+            keys = patients.keys[: len(patients.probes)]
+            recorder.add_probes(pipeline, patients.probes, lambda: self._filled(method, lost, patients.probes, keys))
+        recorder.add_thresholds([pipeline.thresholds])
+
+    def _filled(self, method: Method, lost: list[int], values: Floats, keys: Keys) -> list[Completed]:
+        """Real gaps are filled as the reference fills them, but without the lost columns. The method fills those."""
+        lacking = values.copy()
+        lacking[:, lost] = np.nan
+        [base] = self.reference.filler.fill(lacking, keys)
+        if not method.keeps_targets or method.code == REFERENCE_METHOD.code:
+            return [base]
+        if method.name not in self._fillers:
+            everything = range(values.shape[1])
+            self._fillers[method.name] = self.training.filler(method.fit(self.training.table), everything)
+        lacking = base.values.copy()
+        lacking[:, lost] = np.nan
+        shares = {j: share for j, share in base.shares.items() if j not in lost}
+        return [replace(draw, shares=shares | draw.shares) for draw in self._fillers[method.name].fill(lacking, keys)]
+
+    def _refitted_without(self, lost: list[int]) -> FittedPipeline:
+        training, modelling = self.training, self.training.recipe.modelling
+        assert modelling
+        (x, y), kept = self._model_rows, training.design.without(frozenset(lost))
+        model = modelling.fit(x[:, kept], y, [training.design.names[i] for i in kept], training.seed, None, 1.0)
+        return replace(self.reference.pipeline, strategy=Fill((model,), tuple(kept)))
+
+    @cached_property
+    def _model_rows(self) -> tuple[Floats, Floats]:
+        training, recipe = self.training, self.training.recipe
+        assert recipe.outcome and training.y is not None
+        completed = next(self.reference.training_imputer.training())
+        return training.design.matrix(completed), recipe.outcome.of_draw(training.y, recipe.columns, completed.values)

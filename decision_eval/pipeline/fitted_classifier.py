@@ -1,0 +1,102 @@
+"""A scikit-learn model that was fitted elsewhere. It gets the columns that it was fitted on, and is never refitted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..cohort.cohort import Cohort
+from ..columns import Column
+from ..files.text import folded
+from ..imputers.base import Completed
+from ..numerics.arrays import Floats
+from .design import Design
+from .modelling import Modelling, RiskModel
+
+
+def input_names(estimator: Any) -> list[str] | None:
+    """None for a model that was fitted on an array."""
+    return [str(name) for name in estimator.feature_names_in_] if hasattr(estimator, "feature_names_in_") else None
+
+
+@dataclass(frozen=True)
+class FittedClassifier(Modelling):
+    """`terms` are its columns, in its own order."""
+
+    estimator: Any
+    columns: tuple[Column, ...]
+
+    refits = False
+
+    @property
+    def bends(self) -> bool:
+        """It learns nothing here, so it cannot learn what a filled constant stands for."""
+        return False
+
+    def design(self, columns: Sequence[Column], values: Floats) -> Design:
+        names = [column.name for column in columns]
+        return _Cells([names.index(column.name) for column in self.columns], names)
+
+    def fit(
+        self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
+    ) -> RiskModel:
+        return _Risks(self.estimator, self.columns, self._event_class() or 0)
+
+    def problems(self, cohort: Cohort) -> Iterator[str]:
+        wanted = getattr(self.estimator, "n_features_in_", len(self.columns))
+        if wanted != len(self.columns):
+            yield f"The fitted model takes {wanted} columns, not {len(self.columns)}. List them as the predictors."
+        elif self._event_class() is None:
+            yield (
+                f"The fitted model's classes do not say which is the event, {self.outcome.definition}. "
+                "Fit it on 0 and 1, or on the outcome's own levels."
+            )
+        else:
+            typical = np.nanquantile(cohort.values, 0.5, axis=0, method="lower", keepdims=True)
+            x = self.design(cohort.columns, typical).matrix(Completed(np.nan_to_num(typical)))
+            try:
+                self.fit(x, x, (), 0, None, 1.0).risk(x)
+            except Exception as error:  # whatever the user's model raises
+                yield f"The fitted model cannot take the cohort's columns: {error}"
+
+    def _event_class(self) -> int | None:
+        classes = [folded(f"{c:g}" if isinstance(c, float) else str(c)) for c in self.estimator.classes_.tolist()]
+        if len(classes) == 2 and folded(self.outcome.event) in classes:
+            return classes.index(folded(self.outcome.event))
+        return 1 if classes in (["0", "1"], ["false", "true"]) else None
+
+
+class _Cells(Design):
+    """A column of ones, then the cohort's own cells: a level is its position."""
+
+    def __init__(self, places: Sequence[int], names: Sequence[str]) -> None:
+        sources = [frozenset[int](), *(frozenset([j]) for j in places)]
+        vars(self).update(places=list(places), names=("intercept", *(names[j] for j in places)), sources=sources)
+
+    def matrix(self, table: Completed, like: Floats | None = None, changed: frozenset[int] = frozenset()) -> Floats:
+        return np.column_stack([np.ones(len(table.values)), table.values[:, vars(self)["places"]]])
+
+
+@dataclass(frozen=True)
+class _Risks:
+    estimator: Any
+    columns: tuple[Column, ...]
+    event_class: int
+    notes: Sequence[str] = ()
+
+    def risk(self, x: Floats) -> Floats:
+        cells = zip(self.columns, x.T[1:], strict=True)
+        frame = pd.DataFrame({c.name: _as_typed(c.levels)[v.astype(int)] if c.categorical else v for c, v in cells})
+        names = input_names(self.estimator)
+        given = frame.to_numpy() if names is None else frame.set_axis(names, axis=1)
+        return self.estimator.predict_proba(given)[:, self.event_class]
+
+
+def _as_typed(levels: Sequence[str]) -> np.ndarray:
+    """Levels as the user's table held them: truth values, numbers or text."""
+    if set(map(folded, levels)) <= {"false", "true"}:
+        return np.array([folded(level) == "true" for level in levels])
+    numbers = pd.to_numeric(pd.Series(levels), errors="coerce")
+    return numbers.to_numpy() if numbers.notna().all() else np.array(levels, dtype=object)

@@ -1,0 +1,109 @@
+"""A scan's page, figure and table."""
+
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..analysis.scan import ScanSummary
+from ..files.atomic import replacing
+from ..files.write import write_table
+from ..metrics import METRICS
+from . import canvas, words
+from .drawings import draw, write_drawings
+from .page import templates
+from .table import Cell, Entry, Table
+
+ADVICE = {
+    "collect": ("Collect", "No imputation makes up for it.", "#D55E00"),
+    "impute": ("Can be imputed", "Filling it in loses less than the margin.", "#0072B2"),
+    "drop": ("Can go", "A model without it loses less than the margin.", "#009E73"),
+    "undecided": ("Undecided", "The cohort is too small to tell, or the loss is close to the margin.", canvas.GREY),
+}
+MOST_DRAWN = 40
+
+
+def write_scan(scan: ScanSummary, folder: Path) -> None:
+    write_table(scan.table.round(10), folder / "scan.csv")
+    write_page(scan, folder / "report.html", folder / "figures")
+
+
+def write_page(scan: ScanSummary, path: Path, figures: Path | None = None) -> None:
+    drawing = draw("scan", lambda: figure(scan), figures is not None)
+    assert drawing
+    if figures:
+        write_drawings(figures, [drawing])
+    last, metric = scan.table.drop_duplicates("predictor", keep="last"), METRICS[scan.table["metric"].iloc[0]]
+    groups = [(*ADVICE[name][:2], list(last["predictor"][last["advice"] == name])) for name in ADVICE]
+    page = (
+        templates()
+        .get_template("scan_page.html")
+        .render(
+            scan=scan,
+            groups=[group for group in groups if group[2]],
+            metric=metric,
+            margin=words.significant(last["margin"].max(), 2),
+            rate=last["rate"].iloc[0],
+            drawing=b64encode(drawing.svg).decode(),
+            costs=Table("Predictor", (entry for row in scan.table.itertuples() for entry in _entries(row)), widest=9),
+            most_drawn=MOST_DRAWN if len(last) > MOST_DRAWN else None,
+        )
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+
+
+def _entries(row: Any) -> list[Entry]:
+    found = row._asdict()
+    name, metric, lacking = found["predictor"], METRICS[found["metric"]], f"{words.rate(found['rate'])} lack it"
+
+    def change(*keys: str) -> Cell:
+        value, low, high = (words.fixed(found[key], metric.digits or 3, signed=True) for key in keys)
+        return Cell(value, f"{low} to {high}" if words.defined(found[keys[1]]) else "")
+
+    entries: list[Entry] = [
+        (name, "", "Advice", ADVICE[found["advice"]][0]),
+        (name, "", "Best method", str(found["method"] or words.UNDEFINED)),
+        (name, lacking, metric.label, change("delta", "delta_low", "delta_high")),
+        (name, lacking, "Decisions changed", words.fixed(found["decisions_changed"], 0)),
+        (name, lacking, "Extra events missed", words.fixed(found["events_missed"], 1)),
+    ]
+    if words.defined(found["drop_delta"]):
+        entries.insert(2, (name, "Left out", metric.label, change("drop_delta", "drop_low", "drop_high")))
+    return entries
+
+
+def figure(scan: ScanSummary) -> Figure:
+    """Each predictor's loss after the best imputation, with its interval, against the margin."""
+    table, metric = scan.table, METRICS[scan.table["metric"].iloc[0]]
+    names, rates = list(dict.fromkeys(table["predictor"]))[:MOST_DRAWN], sorted(set(table["rate"]), reverse=True)
+    drawn = Figure(figsize=(canvas.WIDTH, 1.3 + 0.17 * len(names) * (1 + len(rates) / 2)), layout="constrained")
+    ax, sign = drawn.add_subplot(), -1 if metric.better == "higher" else 1
+    looks = [
+        {"marker": canvas.MARKERS[(6 + k) % len(canvas.MARKERS)], "markeredgewidth": 1.0} for k in range(len(rates))
+    ]
+    for row in table[table["predictor"].isin(names)].itertuples():
+        k, colour = rates.index(row.rate), ADVICE[row.advice][2]
+        y = names.index(row.predictor) + (k - (len(rates) - 1) / 2) * 0.6 / len(rates)
+        ax.plot(sign * np.array([row.delta_low, row.delta_high]), [y, y], color=colour, linewidth=1.0 if k else 1.8)
+        ax.plot(sign * row.delta, y, color=colour, markerfacecolor="white" if k else colour, **looks[k])
+    if words.defined(margin := table["margin"].max()):
+        ax.axvspan(0, margin, color=canvas.PALE, alpha=0.6, linewidth=0, zorder=0)
+        ax.axvline(margin, color=canvas.GREY, linewidth=0.8, linestyle="--")
+    ax.axvline(0, color=canvas.GREY, linewidth=0.6)
+    advice = dict(zip(table["predictor"], table["advice"], strict=True))
+    ax.set_yticks(range(len(names)), [f"{canvas.short(name)}: {ADVICE[advice[name]][0].lower()}" for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_xlabel(f"Loss in {metric.label} against complete data. The margin is shaded.")
+    keys = [
+        Line2D([], [], color=canvas.INK, markerfacecolor="white" if k else canvas.INK, **look)
+        for k, look in enumerate(looks)
+    ]
+    labels = [f"{words.rate(rate)} of new patients lack it" for rate in rates]
+    drawn.legend(keys, labels, loc="outside upper left", ncols=min(len(rates), 3), frameon=False)
+    if scan.synthetic:
+        drawn.supxlabel("Synthetic data.", x=0.995, ha="right", size=7, color=canvas.GREY)
+    return drawn

@@ -1,0 +1,75 @@
+"""The tables of a model's validation in other patients, and of its results by centre."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ..analysis.centres import NEW_CENTRE, POOLED
+from ..analysis.focus import within
+from ..analysis.validation import CARRIED_OVER, COMPARED, DEVELOPMENT, LOCAL
+from ..metrics import METRICS
+from . import words
+from .table import Cell, Entry, Table
+from .view import View
+
+SHOWN = ("auc", "brier", "observed_over_expected", "calibration_slope", "net_benefit")
+_SPREAD = {POOLED: "All centres, pooled", NEW_CENTRE: "Likely range in a new centre"}
+
+
+def _cell(metric: str, value: Any, low: Any, high: Any, signed: bool = False) -> Cell:
+    texts = [words.fixed(number, METRICS[metric].digits or 3, signed) for number in (value, low, high)]
+    return Cell(texts[0], f"{texts[1]} to {texts[2]}" if words.defined(low) else "")
+
+
+def _in_focus(view: View, imputer: str) -> pd.DataFrame:
+    rows = view.frame("validation")
+    rows = rows[(rows["imputer"] == imputer) & ~rows["method"].isin(view.facts.partial)]
+    return rows if imputer == DEVELOPMENT or view.focus is None else within(rows, view.focus)
+
+
+def _figures(rows: pd.DataFrame, label: str | None = None) -> Iterator[Entry]:
+    for metric in SHOWN:
+        for row in rows[rows["metric"] == metric].itertuples():
+            yield label or row.method, "", METRICS[metric].label, _cell(metric, row.mean, row.low, row.high)
+
+
+def transport(view: View) -> Table:
+    """The recommended pipeline in both cohorts."""
+    labels = {DEVELOPMENT: "First cohort, cross-validated", CARRIED_OVER: "Second cohort"}
+    parts = ((label, _in_focus(view, imputer)) for imputer, label in labels.items())
+    return Table("", (entry for label, rows in parts for entry in _figures(rows[rows["method"] == view.pick], label)))
+
+
+def by_method(view: View) -> Table:
+    return Table("Method", _figures(_in_focus(view, CARRIED_OVER)))
+
+
+def local(view: View) -> Table:
+    rows = _in_focus(view, LOCAL)
+    return Table("Method", _changes(rows[rows["metric"].isin(COMPARED)], "method"))
+
+
+def repairs(view: View) -> Table:
+    rows = view.frame("recalibration")
+    lines = [
+        (row.repair, "The line", label, words.fixed(value, 3))
+        for row in rows.itertuples()
+        for label, value in (("Intercept", row.intercept), ("Slope", row.slope))
+    ]
+    return Table("Recalibration", [*lines, *_changes(rows[rows["metric"] != "auc"], "repair")])
+
+
+def _changes(rows: pd.DataFrame, name: str) -> Iterator[Entry]:
+    for row in rows.itertuples():
+        cell = _cell(row.metric, row.difference, row.difference_low, row.difference_high, signed=True)
+        yield getattr(row, name), "Change in", METRICS[row.metric].label, cell
+
+
+def centres(view: View) -> Table:
+    entries: list[Entry] = []
+    for row in view.frame("centres").itertuples():
+        name, cell = _SPREAD.get(row.row, row.centre), _cell(row.metric, row.mean, row.low, row.high)
+        entries.append((name, "", "Patients", "" if row.row in _SPREAD else view.count(row.patients)))
+        entries.append((name, "", METRICS[row.metric].label, Cell(cell.note) if row.row == NEW_CENTRE else cell))
+    return Table(str(view.study.fold_by), entries)

@@ -1,0 +1,30 @@
+"""A small synthetic cohort and finished studies of it, for the examples in the API reference."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import decision_eval as de
+
+
+def patients(size: int = 400) -> pd.DataFrame:
+    """Synthetic: `marker` follows age and drives the risk of death. A fifth of its values are missing."""
+    rng = np.random.default_rng(0)
+    age, noise = rng.normal(65, 10, size).round(), rng.normal(size=size)
+    marker = (0.04 * (age - 65) + noise).round(2)
+    dead = rng.logistic(size=size) < 1.8 * marker + 0.02 * (age - 65) - 1
+    frame = pd.DataFrame({"age": age, "sex": rng.choice(["female", "male"], size), "marker": marker, "dead": dead * 1})
+    return frame.assign(marker=frame["marker"].mask(rng.random(size) < 0.2))
+
+
+@cache
+def results() -> de.Results:
+    """Two methods, on further gaps in `marker`."""
+    gaps = {"target": "marker", "mechanisms": "mcar", "rates": 0.3, "replicates": 3}
+    return de.compare(patients(), outcome="dead", methods=["mode", "expected"], synthetic=True, jobs=1, **gaps)
+
+
+@cache
+def scan() -> de.Scan:
+    return de.scan(patients(), outcome="dead", methods=["drop", "expected"], replicates=2, synthetic=True, jobs=1)
