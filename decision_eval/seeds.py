@@ -27,10 +27,22 @@ def mix(keys: Keys, salt: int | Keys) -> Keys:
 
 def row_keys(values: Floats) -> Keys:
     """A key per row from its cells alone, so a patient's draws do not depend on who else is in the table."""
-    # Single precision, so that a value still gives its key after a trip through a spreadsheet.
-    cells = (np.where(np.isnan(values), np.inf, values) + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)
     places = np.arange(values.shape[1], dtype=np.uint64) << np.uint64(32)
-    return mix(cells, places).sum(axis=1, dtype=np.uint64)
+    return mix(_bits(values), places).sum(axis=1, dtype=np.uint64)
+
+
+def content_keys(values: Floats) -> Keys:
+    """A key per row that depends on the order of neither the rows nor the columns."""
+    cells, keys = _bits(values), np.zeros((len(values), 1), dtype=np.uint64)
+    for _ in range(2):  # the second pass tells apart columns that hold the same values in different rows
+        columns = mix(cells, keys).sum(axis=0, dtype=np.uint64)
+        keys = mix(cells, columns).sum(axis=1, dtype=np.uint64, keepdims=True)
+    return keys[:, 0]
+
+
+def _bits(values: Floats) -> Keys:
+    """In single precision, so that a value still gives its key after a trip through a spreadsheet."""
+    return (np.where(np.isnan(values), np.inf, values) + 0.0).astype(np.float32).view(np.uint32).astype(np.uint64)
 
 
 def uniform(keys: Keys, *labels: object) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from ..cohort.cohort import Cohort
 from ..numerics.arrays import Bools, Floats, Ints
 from ..pipeline.training import Training
-from ..seeds import seed_for
+from ..seeds import content_keys, seed_for
 from .trial import Trial
 
 
@@ -88,7 +88,10 @@ def assign_folds(cohort: Cohort, count: int, by: str | None, rng: np.random.Gene
     units = np.arange(len(cohort)) if cohort.patients is None else np.unique(cohort.patients, return_inverse=True)[1]
     strata = np.zeros(units.max() + 1)
     np.maximum.at(strata, units, np.nan_to_num(cohort.events + 1))
-    shuffled = rng.permutation(len(strata))
+    keys = np.zeros(len(strata), dtype=np.uint64)
+    np.add.at(keys, units, content_keys(np.column_stack([cohort.values, cohort.events])))
+    # In an order that follows from the patients' values alone, so that every target of a cohort gets the same folds.
+    shuffled = np.argsort(keys, kind="stable")[rng.permutation(len(strata))]
     fold_of = np.empty(len(strata), dtype=int)
     fold_of[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % count
     return fold_of[units]

@@ -113,6 +113,12 @@ def test_folds_are_stratified_and_keep_a_patient_together():
     assert np.ptp(np.bincount(trial.folds, trial.cohort.y)) <= 3
 
 
+def test_every_target_of_a_cohort_gets_the_same_folds_and_reference():
+    frame = clinic().assign(a=np.arange(300) % 2, b=np.arange(300) // 150)
+    tables = [quick(frame, target=target, methods="mode").summary() for target in ("marker", "age", "a", "b")]
+    assert np.ptp([cell(table, "reference", metric="brier") for table in tables]) < 1e-8
+
+
 def test_fold_by_holds_out_whole_centres():
     trial = case_of(clinic().assign(centre=list("abc") * 100), fold_by="centre").trial(None, 0)
     assert (pd.crosstab(trial.folds, trial.cohort.lookup("centre")[1]).max(axis=1) == 100).all()
