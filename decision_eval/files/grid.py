@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError
 from .table import Table, check_size, rows_text
-from .text import text_of
+from .text import TEXT, text_of
 
 Row = tuple[int, Sequence[Any]]
 """A row's number and its cells, an empty one being ""."""
@@ -29,7 +30,7 @@ def filled(cells: Sequence[Any]) -> list[Any]:
     return [cell for cell in cells if not isinstance(cell, str) or cell.strip()]
 
 
-def from_rows(name: str, rows: Iterable[Row], dtype: Any = object) -> Table:
+def from_rows(name: str, rows: Iterable[Row], all_text: bool = False) -> Table:
     """The header is the first row that is more than half as full as the fullest of the early rows."""
     rows = (row for row in rows if row[1] and (str(row[1][0]).strip() or filled(row[1])))
     start = list(islice(rows, SAMPLE))
@@ -46,7 +47,7 @@ def from_rows(name: str, rows: Iterable[Row], dtype: Any = object) -> Table:
         )
     notes = [f"The header is in row {top_line}; what is above it was skipped."] if top else []
 
-    frame, lines, short = _body(name, header, chain(start[top + 1 :], rows), dtype)
+    frame, lines, short = _body(name, header, chain(start[top + 1 :], rows), all_text)
     end = _end(name, frame, lines)
     if end < len(frame):
         notes.append(f"Skipped the notes below the table, in {rows_text(lines[end:])}.")
@@ -86,7 +87,7 @@ def _shape(cell: Any) -> str:
     return re.sub(r"[-+]?\d[\d.,]*", "0", text_of(cell).strip())
 
 
-def _body(name: str, header: Sequence[Any], rows: Iterator[Row], dtype: Any) -> tuple[pd.DataFrame, Any, list[int]]:
+def _body(name: str, header: Sequence[Any], rows: Iterator[Row], all_text: bool) -> tuple[pd.DataFrame, Any, list[int]]:
     """The rows below the header, their numbers, and the numbers of those that end early."""
     width = len(header)
     named = max(place for place, cell in enumerate(header) if filled([cell])) + 1
@@ -102,7 +103,7 @@ def _body(name: str, header: Sequence[Any], rows: Iterator[Row], dtype: Any) -> 
                 cells = [*cells[:width], *[""] * (width - len(cells))]
             flat += cells
             lines.append(line)
-        parts.append(pd.DataFrame({place: pd.Series(flat[place::width], dtype=dtype) for place in range(width)}))
+        parts.append(_text_columns(flat, width) if all_text else np.array(flat, object).reshape(-1, width))
         if not flat:
             break
     if long:
@@ -110,12 +111,23 @@ def _body(name: str, header: Sequence[Any], rows: Iterator[Row], dtype: Any) -> 
             f"{name} has more cells than its {width} headers in {rows_text(long)}. Put quotation marks around cells "
             "that contain the separator, and give every column a header (row names too)."
         )
-    frame = pd.concat(parts, ignore_index=True)
-    again = frame[frame[named - 1] == header[named - 1]]
-    if len(again := again[(again == list(header)).all(axis=1)]):
-        where = rows_text([lines[row] for row in again.index])
+    if all_text:
+        columns = (pd.array(pa.chunked_array(pieces), dtype=TEXT) for pieces in zip(*parts, strict=True))
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    else:
+        frame = pd.DataFrame(np.concatenate(parts), dtype=object)
+    again = frame[named - 1] == header[named - 1]
+    if again.any() and len(repeats := again.index[again][(frame[again] == list(header)).all(axis=1)]):
+        where = rows_text([lines[row] for row in repeats])
         raise InputError(f"{name} repeats its header in {where}. Delete the repeats.")
     return frame, np.array(lines, dtype=int), short
+
+
+def _text_columns(cells: list[str], width: int) -> list[pa.Array]:
+    """From cells in the order of rows. One conversion serves all columns, which matters with thousands of them."""
+    height = len(cells) // width
+    by_column = pa.array(cells, pa.large_string()).take(np.arange(len(cells)).reshape(height, width).T.ravel())
+    return [by_column.slice(place * height, height) for place in range(width)]
 
 
 def _end(name: str, frame: pd.DataFrame, lines: Any) -> int:

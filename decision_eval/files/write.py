@@ -10,7 +10,6 @@ from ..errors import InputError
 from .atomic import replacing
 from .formats import BY_SUFFIX, FORMATS
 from .table import Table
-from .text import as_text  # noqa: F401
 
 
 def write_table(frame: pd.DataFrame, path: str | Path, like: Table | None = None) -> None:

@@ -18,7 +18,7 @@ from ...errors import InputError
 from ..grid import SAMPLE, Row, from_rows
 from ..spec import FileSpec
 from ..table import Table, check_size
-from ..text import TEXT, as_text, text_of
+from ..text import as_text, text_of
 from .file import File
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
@@ -48,7 +48,7 @@ def _from_text(name: str, text: str, default_separator: str) -> Table:
     # A comma comes last, because it also occurs as the decimal mark in files with the other separators.
     support = {separator: _support(start, separator) for separator in "\t;|,"}
     separator = max(support, key=support.__getitem__) if any(support.values()) else default_separator
-    return replace(from_rows(name, _text_rows(name, text, separator), TEXT), separator=separator)
+    return replace(from_rows(name, _text_rows(name, text, separator), all_text=True), separator=separator)
 
 
 def _support(lines: list[str], separator: str) -> int:
