@@ -29,3 +29,9 @@ def test_a_wheel_holds_every_file_of_the_package_and_the_demos(tmp_path):
 def test_the_lock_file_names_only_the_public_index():
     hosts = set(re.findall(r"https?://([^/\"]+)", (ROOT / "uv.lock").read_text(encoding="utf-8")))
     assert hosts == {"pypi.org", "files.pythonhosted.org"}
+
+
+def test_the_map_of_the_code_names_places_that_exist_and_every_folder():
+    named = set(re.findall(r"`([\w/]+(?:/|\.py))`", (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")))
+    assert {name for name in named - {"runs/"} if not (PACKAGE / name).exists() and not (ROOT / name).exists()} == set()
+    assert {f"{path.parent.name}/" for path in PACKAGE.glob("*/__init__.py")} <= named

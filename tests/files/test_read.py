@@ -105,7 +105,7 @@ def test_a_doubtful_layout_is_refused_with_its_cause(saved, content, words):
 
 
 def test_a_row_cut_short_is_never_read_silently(saved):
-    assert "row 62" in cohort_of(saved(CLEAN + "50,70.5\n"), outcome="dead").reading.warnings[0]
+    assert "row 62" in cohort_of(saved(CLEAN + "50,70.5\n"), outcome="dead").reading.details[0]
 
 
 @pytest.mark.parametrize(
@@ -286,3 +286,9 @@ def test_a_typed_name_means_the_only_header_like_it(saved):
     ]
     with pytest.raises(ValueError, match="'ph' or 'pH'"):
         table.place("PH")
+
+
+def test_headers_in_capitals_give_the_same_patients(saved, clean):
+    cohort = cohort_of(saved(patients().rename(columns=str.upper).to_csv(index=False)), outcome="dead")
+    assert [each.name for each in cohort.columns] == [each.name.upper() for each in clean.columns]
+    np.testing.assert_array_equal(cohort.values, clean.values)

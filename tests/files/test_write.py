@@ -5,6 +5,7 @@ import pytest
 from decision_eval.files.read import read_table
 from decision_eval.files.spec import FileSpec
 from decision_eval.files.write import write_table
+from tests.cohorts import clinic, quick
 
 
 @pytest.fixture
@@ -31,3 +32,16 @@ def test_spss_keeps_the_codes_and_their_declaration(survey, tmp_path):
     write_table(survey.frame, tmp_path / "out.sav", like=survey)
     again = read_table(tmp_path / "out.sav", FileSpec())
     assert again.frame.equals(survey.frame) and again.missing_ranges == survey.missing_ranges
+
+
+@pytest.mark.usefixtures("no_report")
+def test_impute_leaves_the_coded_gaps_of_an_unused_column_as_gaps(command, tmp_path):
+    frame = clinic(120).assign(income=[-9.0, 30, 45] * 40)
+    frame.loc[:9, "marker"] = 999
+    data, folder, filled = tmp_path / "clinic.sav", tmp_path / "results", tmp_path / "filled.csv"
+    pyreadstat.write_sav(frame, str(data), missing_ranges={"income": [-9], "marker": [999]})
+    quick(data, predictors=["age"], methods=["mode"], replicates=1, out=folder)
+    code, _, errors = command("impute", data, "--from", folder, "--method", "mode", "--output", filled)
+    assert code == 0, errors
+    found = pd.read_csv(filled)
+    assert found["income"].isna().equals(frame["income"] == -9) and found["marker"].between(-5, 5).all()
