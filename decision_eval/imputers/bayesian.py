@@ -87,7 +87,7 @@ class ColumnRegression:
         column, observed = products.features.columns[j], ~np.isnan(modelled)
         self._used: Bools = products.used(inputs)
         self._donors, self._values, self._levels = donors, modelled[observed], list[int]()
-        positions = np.arange(max(len(column.levels), 2))
+        positions = np.arange(max(len(column.levels), 2), dtype=float)
         scores = [positions if column.categorical else None]
         if column.kind == "nominal":
             # A run of yes-or-no matches: the rarest level against the rest, then the next.

@@ -37,7 +37,7 @@ class LeastSquares:
     def drawn(self, rng: np.random.Generator) -> tuple[Floats, float]:
         """Coefficients and a residual SD from the posterior (van Buuren 2018, algorithm 3.1)."""
         free = self.used & (self.factor.diagonal() > (REDUNDANT * self.rows) ** 0.5)
-        sigma = (self.residual_squares / rng.chisquare(max(self.rows - 1 - np.count_nonzero(free), 1))) ** 0.5
+        sigma = (self.residual_squares / rng.chisquare(max(self.rows - 1 - int(np.count_nonzero(free)), 1))) ** 0.5
         noise = rng.normal(0, sigma, len(free))
         change = dtrsv(self.factor, noise * free, lower=1, trans=1) * self.used
         change[-1] = noise[-1] / self.rows**0.5 - self.means @ change

@@ -17,7 +17,8 @@ from ..numerics.threads import one_thread
 from ..outcomes import Model, Outcome
 from ..seeds import seed_for
 from .design import Design
-from .formula import Factor, Term, columns_of
+from .formula import columns_of
+from .terms import Factor, Step, Term
 
 PRIOR_PRECISION = 1.0
 """A standard normal prior on each coefficient. Maximum likelihood overstates effects in a small cohort, and
@@ -36,11 +37,11 @@ class OutcomeModel:
         self.columns = {j for j in with_parts(table.columns, in_formula) if not table.columns[j].derived}
         self.outcome_columns = range(len(names), len(names) + shown)
         others = [
-            (Factor(name, "log" if table.features.logged[j] else ""),)
+            (Factor(name, (Step("log"),) if table.features.logged[j] else ()),)
             for j, name in enumerate(names)
             if j not in in_formula and j not in self.columns
         ]
-        self._design = Design(table.columns, [*terms, *others], table.values)
+        self._design = Design.learn(table.columns, [*terms, *others], table.values)
         self._derived = frozenset(j for j in table.gaps if table.columns[j].derived)
         self._gaps = np.isnan(table.values)
         self._last: Model | None = None
@@ -90,7 +91,7 @@ def with_outcome(table: TrainingTable, outcome: Outcome, y: Floats, terms: Seque
 
 def is_additive_and_straight(terms: Sequence[Term]) -> bool:
     """Whether the formula has no interaction, curve or transformation."""
-    return all(len(term) == 1 and not term[0].function for term in terms)
+    return all(len(term) == 1 and not term[0].steps for term in terms)
 
 
 @dataclass(frozen=True, eq=False)

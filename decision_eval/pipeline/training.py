@@ -31,7 +31,7 @@ class Training:
             values[:, others] = next(METHODS[BACKGROUND].fit(self.background).training()).values
         self.gaps = np.isnan(values)
         terms = recipe.modelling.terms if recipe.modelling else ()
-        transformed = {factor.column for term in terms for factor in term if factor.function}
+        transformed = {factor.column for term in terms for factor in term if factor.steps}
         self.table = TrainingTable(
             recipe.columns, values, seed, recipe.tuned, recipe.parameters, recipe.min_cell, transformed
         )

@@ -39,7 +39,7 @@ def cohort(effect, n, seed, censored=False):
 
 def pooled(tables, columns, values, outcome, y, formula):
     """By term after the intercept: the estimate, its standard error, and the half-width of its 95% interval."""
-    design = Design(columns, parse(formula), values)
+    design = Design.learn(columns, parse(formula), values)
     fits = [outcome.fit(design.matrix(Completed(table)), y, design.names).estimates() for table in tables]
     estimate, variance, share = rubin(*np.array(fits).transpose(1, 0, 2)[..., 1:])
     estimate, se = estimate / design.scale[1:], np.sqrt(variance) / design.scale[1:]

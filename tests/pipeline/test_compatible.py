@@ -82,8 +82,9 @@ def test_a_derived_predictor_keeps_its_effect_through_its_parts():
 
 def test_a_column_outside_the_formula_keeps_its_own_tie_to_the_outcome():
     values, outcome, y = cohort("main effect", 5000, 2)
-    tables = draws_for_analysis(COLUMNS, values, outcome, y, parse("x"), parameters=FEW).tables
-    estimate, se, _ = pooled(tables, COLUMNS, values, outcome, y, "z + arm + x")
+    skewed = np.column_stack([values[:, 0], np.exp(values[:, 1]), values[:, 2]])
+    tables = draws_for_analysis(COLUMNS, skewed, outcome, y, parse("x"), parameters=FEW).tables
+    estimate, se, _ = pooled(tables, COLUMNS, skewed, outcome, y, "log(z) + arm + x")
     assert (np.abs(estimate - [0.4, 0.4, 1]) < 2.5 * se).all()
 
 
