@@ -39,20 +39,13 @@ class Risks:
     weights: Floats
 
     @staticmethod
-    def of(findings: Findings, stored: Stored, scenario: Scenario, method: str, redrawn: bool = False) -> "Risks":
-        risks, treated = [np.empty((0, len(stored.cohort)), np.float32)], [np.empty((0, len(stored.cohort)), bool)]
-        for replicate in stored.replicates[scenario][:MOST_REPLICATES]:
-            reference = stored.reference(replicate)
-            record = reference if method == REFERENCE else stored.record(scenario, replicate, method)
-            if (which := "redrawn" if redrawn and method != REFERENCE else "risks") in record.arrays:
-                risks.append(record.arrays[which])
-                treated.append(risks[-1] >= stored.thresholds(record, reference.arrays["folds"]))
-        known, disclosure = stored.known, findings.disclosure(stored)
-        risk, flags = np.vstack(risks)[:, known], np.vstack(treated)[:, known]
-        return Risks(risk, flags, stored.observed(known), disclosure, disclosure.weights[known])
-
-    def at(self, threshold: float) -> Bools:
-        return self.risk >= self.risk.dtype.type(threshold)
+    def of(findings: Findings, stored: Stored, scenario: Scenario, method: str, as_judged: bool = False) -> "Risks":
+        """`as_judged` takes the risks that the verdict rests on, which may be those with the gaps redrawn."""
+        replicates = stored.replicates[scenario][:MOST_REPLICATES]
+        parts = [risks_and_decisions(stored, scenario, replicate, method, as_judged) for replicate in replicates]
+        risk, treated = (np.vstack(part) for part in zip(*parts, strict=True))
+        disclosure = findings.disclosure(stored)
+        return Risks(risk, treated, stored.observed(stored.known), disclosure, disclosure.weights[stored.known])
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -83,6 +76,19 @@ class Risks:
             below = np.searchsorted(np.sort(self.risk, axis=None), cuts) / self.risk.size
             cuts = cuts[np.unique(np.abs(below[:, None] - np.arange(1, count) / count).argmin(axis=0))]
         return self.observed.calibration_groups(self.risk, cuts)[:2]
+
+
+def risks_and_decisions(
+    stored: Stored, scenario: Scenario, replicate: int, method: str, as_judged: bool
+) -> tuple[Floats, Bools]:
+    """One replicate's risks and decisions, for the patients whose outcome is known. A failed fit has no rows."""
+    reference = stored.reference(replicate)
+    record = reference if method == REFERENCE else stored.record(scenario, replicate, method)
+    which = stored.judged_risks(scenario) if as_judged and method != REFERENCE else "risks"
+    if which not in record.arrays:
+        return np.empty((0, stored.known.sum()), np.float32), np.empty((0, stored.known.sum()), bool)
+    treated = record.arrays[which] >= stored.thresholds(record, reference.arrays["folds"])
+    return record.arrays[which][:, stored.known], treated[:, stored.known]
 
 
 def curves(findings: Findings, stored: Stored) -> pd.DataFrame:
@@ -123,4 +129,4 @@ def _methods(findings: Findings, stored: Stored, summary: pd.DataFrame) -> list[
     if len(names) <= MOST_CURVES:
         return names
     simplest = next(name for name in names if stored.case.method(name).fills)
-    return [name for name in names if name in (findings.verdict().best_guess, simplest, ranked[0], ranked[-1])]
+    return [name for name in names if name in (findings.verdict().method, simplest, ranked[0], ranked[-1])]

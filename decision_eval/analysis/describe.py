@@ -22,7 +22,7 @@ def reading(disclosure: Disclosure) -> pd.DataFrame:
     for columns, table in ((cohort.side_columns, cohort.side_values), (cohort.columns, cohort.values)):
         for j, column in enumerate(columns):  # a score of long data has become a column per visit
             parts.setdefault(str(column.score) if column.time else column.name, {})[column.name] = column, table[:, j]
-    for read in cohort.reading.columns:
+    for read in cohort.reading.for_sharing().columns:
         used = list(parts.get(read.name, {}).values())
         gaps = sum(disclosure.count(np.isnan(values)) for _, values in used) if used else read.gaps
         read_as = _read_as(disclosure, *used[0]) if used else read.read_as

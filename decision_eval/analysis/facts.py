@@ -67,6 +67,9 @@ class Facts:
     replicates: dict[Scenario, int]
     """How many are finished."""
     on_outcome: list[Scenario]
+    judged_redrawn: list[Scenario]
+    """Those in which the verdict rests on new patients' gaps redrawn at random."""
+    nearest: Scenario
     hardest: Scenario | None
     focus: Scenario | None
     folds: int
@@ -76,7 +79,7 @@ class Facts:
 def facts(findings: Findings, stored: Stored) -> Facts:
     cohort, case, study, disclosure = stored.cohort, stored.case, stored.study, findings.disclosure(stored)
     names, gaps = [column.name for column in cohort.columns], np.isnan(cohort.values)
-    gappy, reading = np.flatnonzero(gaps.any(axis=0)), cohort.reading
+    gappy, reading = np.flatnonzero(gaps.any(axis=0)), cohort.reading.for_sharing()
     summary = findings.of_cohort(findings.summary(), stored)
     events, known, rate = float(np.nansum(cohort.events)), float(stored.known.sum()), stored.event_rate
     if len(disclosure.outcome_groups) == 1:
@@ -116,6 +119,8 @@ def facts(findings: Findings, stored: Stored) -> Facts:
         mechanisms={scenario.mechanism: case.mechanism(scenario.mechanism) for scenario in stored.replicates},
         replicates={scenario: len(done) for scenario, done in stored.replicates.items()},
         on_outcome=[s for s, done in stored.replicates.items() if done and s.rate is not None and case.on_outcome(s)],
+        judged_redrawn=[s for s in stored.replicates if stored.judged_risks(s) == "redrawn"],
+        nearest=stored.nearest_scenario,
         hardest=hardest(stored, summary),
         focus=focus(stored, summary),
         folds=min(study.folds, groups),

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..evaluation.records import REFERENCE, Scenario
 from ..evaluation.study import Study
-from . import centres, curves, describe, dropout, histograms, validation
+from . import centres, curves, describe, dropout, histograms, thresholds, validation
 from .check import Check, check
 from .disclosure import Disclosure
 from .facts import Facts, facts
@@ -57,6 +57,7 @@ TABLES: dict[str, Maker] = {
     "centres": centres.centres,
     "curves": curves.curves,
     "histograms": histograms.histograms,
+    "thresholds": thresholds.thresholds,
 }
 
 

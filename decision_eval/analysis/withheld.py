@@ -35,7 +35,20 @@ def in_scores(disclosure: Disclosure, scores: pd.DataFrame) -> pd.DataFrame:
     few = [cohort.columns[j].name for j in cohort.targets if disclosure.small(gaps[:, j])]
     judges = scores["metric"].map({name: metric.of for name, metric in metrics.METRICS.items()})
     hidden = (judges == "values") & scores["rate"].isna() & scores["target"].isin(few)
+    if _coverage_tells(disclosure):
+        size, value = int(np.isfinite(cohort.events).sum()), "mean" if "mean" in scores else "value"
+        rounded = np.minimum(disclosure.rounded(scores[value] * size) / max(size, 1), 1)
+        scores = scores.assign(**{value: scores[value].mask(judges == "coverage", rounded)})
     return scores[~hidden] if hidden.any() else scores
+
+
+def _coverage_tells(disclosure: Disclosure) -> bool:
+    """Whether the patients with a gap in a target of the model are few: by themselves, or beside each target's gaps."""
+    cohort = disclosure.cohort
+    gaps = np.isnan(cohort.values[:, [j for j in cohort.targets if j in cohort.predictors]])
+    any_gap = gaps.sum(axis=1) > 0
+    suspects = [any_gap, ~any_gap, gaps.sum(axis=1) > 1, *gaps.T, *(any_gap & ~gaps.T)]
+    return any(map(disclosure.small, suspects))
 
 
 def in_coefficients(disclosure: Disclosure, coefficients: pd.DataFrame) -> pd.DataFrame:

@@ -11,14 +11,16 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from .. import metrics
-from ..analysis import curves, dropout
+from ..analysis import choice, curves, dropout
 from ..analysis.findings import Findings
 from ..analysis.shareable import shareable
+from ..analysis.verdict import metric_in_words
 from ..errors import InputError, unknown
 from ..files.atomic import replacing
+from ..imputers.registry import SOUND_DEFAULTS
 from ..numerics.spread import Spread
 from ..numerics.threads import one_thread
-from . import canvas, plot_verdict, tables_cohort, tables_metrics, tables_run, words
+from . import canvas, first_screen, plot_verdict, tables_cohort, tables_metrics, tables_run, words
 from .drawings import draw_all, prefixes, write_drawings
 from .figures import of_metrics
 from .sections import figures_of, sections_of
@@ -59,10 +61,9 @@ def figure(findings: Findings, name: str, cohort: str | None) -> Figure:
     raise InputError(f"This study has nothing to show in figure {name!r}. Its figures are: {others or 'none'}.")
 
 
-def _stress(text: str, name: str | None) -> Markup:
-    """A method's name in bold, as "expected" or "drop" would read as ordinary words."""
-    parts = re.split(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) if name else [text]
-    return Markup("<b>{}</b>").format(name).join(parts)
+def _stress(text: str, phrase: str) -> Markup:
+    """With the phrase in bold."""
+    return Markup("<b>{}</b>").format(phrase).join(text.split(phrase))
 
 
 @cache
@@ -75,6 +76,9 @@ def templates() -> Environment:
         scores=tables_metrics,
         run=tables_run,
         people=tables_cohort,
+        first_screen=first_screen,
+        sound_defaults=SOUND_DEFAULTS,
+        standard_errors=choice.STANDARD_ERRORS,
         sections_of=sections_of,
         fewest_dropouts=dropout.FEWEST_DROPOUTS,
         most_replicates=curves.MOST_REPLICATES,
@@ -84,6 +88,9 @@ def templates() -> Environment:
         plural=words.plural,
         rate=words.rate,
         stress=_stress,
+        in_sentence=metric_in_words,
+        slider=first_screen.slider,
+        sentence=lambda text: text[:1].upper() + text[1:],
         measure=lambda name: metrics.METRICS[name].label,
     )
     return environment

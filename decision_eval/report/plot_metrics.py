@@ -91,8 +91,8 @@ def _lines(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], rates
 
 def _side_by_side(view: View, ax: Axes, rows: pd.DataFrame, names: Sequence[str], labelled: bool) -> None:
     places = [names.index(name) for name in rows["method"]]
-    reach = 2 * rows["mcse"].fillna(0)
-    ax.vlines(places, rows["mean"] - reach, rows["mean"] + reach, GREY, linewidth=0.8)
+    known = rows["low"].notna().to_numpy()
+    ax.vlines(np.array(places)[known], rows["low"][known], rows["high"][known], GREY, linewidth=0.8)
     for place, name, mean in zip(places, rows["method"], rows["mean"], strict=True):
         ax.plot(place, mean, label=name, **dot(name))
     for reference in view.references(rows)["reference"]:

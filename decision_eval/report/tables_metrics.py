@@ -25,8 +25,11 @@ def marks_gains(metric: str) -> bool:
 
 
 def _mean(view: View, row: Any) -> Cell:
-    """With its Monte Carlo error, and its number of replicates where some are lacking."""
+    """With its interval over patients, or else its Monte Carlo error; and its replicates, where some are lacking."""
     notes = [f"±{view.number(row.mcse, row.metric, row.target, finer=1)}"] if words.defined(row.mcse) else []
+    if row.metric in metrics.DECISION:
+        low, high = (view.number(end, row.metric) for end in (row.low, row.high))
+        notes = [f"{low} to {high}" if row.low < 0 else f"{low}–{high}"] if words.defined(row.low) else []
     notes += [f"n = {row.n}"] if 0 < row.n < view.study.replicates else []
     text = view.number(row.mean, row.metric, row.target)
     better = marks_gains(row.metric) and row.delta * (1 if METRICS[row.metric].better == "higher" else -1) > 0
@@ -200,7 +203,8 @@ def odds_ratios(view: View, most: int = 8) -> dict[str, Table]:
 
 
 def ratio_cell(row: Any) -> Cell:
-    return Cell(words.odds_ratio(row.odds_ratio), f"{words.odds_ratio(row.low)} to {words.odds_ratio(row.high)}")
+    interval = f"{words.odds_ratio(row.low)} to {words.odds_ratio(row.high)}" if words.defined(row.low) else ""
+    return Cell(words.odds_ratio(row.odds_ratio), interval)
 
 
 def subgroups(view: View, name: str) -> Table:

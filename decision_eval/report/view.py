@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .. import metrics
-from ..analysis.shareable import CohortTables, Shareable
+from ..analysis.shareable import CohortTables, Scenario, Shareable
+from ..analysis.wording import gaps_fall
 from . import words
 
 
@@ -23,7 +24,7 @@ class View:
         self.rated = [scenario for scenario in self.scenarios if scenario.rate is not None]
         self.as_is = next((scenario for scenario in self.scenarios if scenario.rate is None), None)
         self.mechanisms = list(dict.fromkeys(scenario.mechanism for scenario in self.scenarios))
-        self.pick = results.verdict.best_guess
+        self.pick = results.verdict.method
         self._by_metric: dict[str, dict[Any, pd.DataFrame]] = {}
 
     def frame(self, name: str) -> pd.DataFrame:
@@ -51,7 +52,12 @@ class View:
         return self.facts.shown_targets[target].error_metric
 
     def gaps_fall(self, mechanism: str) -> str:
-        return words.gaps_fall(self.facts.mechanisms[mechanism])
+        return gaps_fall(self.facts.mechanisms[mechanism])
+
+    def scenario_in_words(self, scenario: Scenario) -> str:
+        if scenario.rate is None:
+            return "with the cohort’s own gaps"
+        return f"with {words.rate(scenario.rate)} missing ({self.gaps_fall(scenario.mechanism)})"
 
     def number(self, value: Any, metric: str, target: str = "", signed: bool = False, finer: int = 0) -> str:
         measure = metrics.METRICS[metric]

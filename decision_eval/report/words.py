@@ -4,8 +4,6 @@ import math
 import re
 from typing import Any
 
-from ..missingness import Mechanism
-
 UNDEFINED = "–"
 
 
@@ -53,20 +51,6 @@ def series(items: Any, most: int = 30) -> str:
     names = [str(item) for item in items]
     names = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def gaps_fall(mechanism: Mechanism) -> str:
-    """Completes "The gaps are ..."."""
-    side = "higher" if mechanism.strength > 0 else "lower"
-    if mechanism.kind == "ratio" and mechanism.ratio != 1:
-        often = {2: "twice", 0.5: "half"}.get(mechanism.ratio, f"{mechanism.ratio:.3g} times")
-        return f"{often} as common " + (
-            f"at the second level of {mechanism.driver}" if mechanism.driver else "in events"
-        )
-    if mechanism.kind in ("mar", "mnar") and mechanism.strength:
-        return f"likelier at {side} " + (mechanism.driver or "true values")
-    real = {"as-is": "the cohort's own", "pattern": "in the cohort's own patterns"}
-    return real.get(mechanism.kind, "completely at random")
 
 
 def without_folders(text: str) -> str:

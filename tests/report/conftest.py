@@ -11,7 +11,7 @@ import decision_eval as de
 
 
 def plain(html):
-    html = re.sub(r"<style.*?</style>", "", html, flags=re.S)
+    html = re.sub(r"<style.*?</style>|<script>.*?</script>", "", html, flags=re.S)
     return " ".join(unescape(re.sub(r"<[^>]+>", "", re.sub(r"<small>", " ", html))).split())
 
 
@@ -20,6 +20,7 @@ class Page:
 
     def __init__(self, results, path):
         self.results, self.html = results, results.report(path).read_text(encoding="utf-8")
+        self.path = path
         self.text, self.first_screen = plain(self.html), plain(self.html.split("<nav>")[0])
         self.drawings = "".join(b64decode(svg).decode() for svg in re.findall(r'base64,([^"]+)', self.html))
         self.paragraph = plain(self.html.split('<h2 id="paragraph">')[1])

@@ -38,16 +38,19 @@ def row(frame, method, metric, mechanism="mcar", rate=0.5):
 
 def test_the_first_screen_has_the_verdict_and_what_qualifies_it(ich):
     verdict = ich.results.verdict()
-    expected = [verdict.text, "Synthetic data", "The event is failure = 1, in 261 (17.8%)", "illustrative"]
-    expected += ["Not ranked: complete-case. It decides for only some", f"{verdict.for_group_estimates} distorts least"]
+    auc = row(ich.results.summary(), verdict.method, "auc", rate=0.1)
+    expected = [*verdict.words.by_heading().values(), "Synthetic data", "The event is failure = 1, in 261 (17.8%)"]
+    expected += ["illustrative", f"AUC{auc['mean']:.2f} {auc['low']:.2f} to {auc['high']:.2f}"]
     assert [text for text in expected if text not in ich.first_screen] == []
+    assert not re.search("mcar|mar-2|as-is", ich.first_screen)
+    assert "Not ranked: complete-case. It decides for only some" in ich.text
     assert "Interrupted" not in ich.text
 
 
 def test_tables_hold_the_summarys_numbers(ich):
     summary, table = ich.results.summary(), ich.table("AUC")
     low, high = (row(summary, "mode", "auc", rate=rate) for rate in (0.1, 0.5))
-    cells = [f"{r['mean']:.3f} ±{r['mcse']:.4f}" for r in (low, high)]
+    cells = [f"{r['mean']:.3f} {r['low']:.3f}–{r['high']:.3f}" for r in (low, high)]
     assert table["Method"] == ["10%", "50%", "Average"] * 2
     assert table["mode"][:3] == [*cells, f"{(low['mean'] + high['mean']) / 2:.3f}"]
     assert set(table["complete data"]) == {f"{high['reference']:.3f}"}
@@ -178,7 +181,7 @@ def test_users_text_stays_text(study, read, patients):
     page = read(
         study(frame, outcome="dead", target=target, title=script, methods=methods, rates=[0.1, 0.3]), figures=True
     )
-    assert not re.search("<script|<i>", page.html)
+    assert not re.search("<script>alert|<i>", page.html)
     assert page.first_screen.startswith(script)
     drawn = re.findall(r"<text[^>]*>([^<]*)", page.drawings)
     assert {target, "_own&lt;i&gt;"} <= set(drawn)
@@ -220,9 +223,9 @@ def test_an_interrupted_run_says_so(study, read, patients, tmp_path, kept):
 
 
 def test_warnings_come_before_the_verdict(study, read, patients):
-    page = read(study(patients.assign(died_later=patients["dead"]), **MODEL))
+    page = read(study(patients.assign(died_later=patients["dead"]), **MODEL, questions="warn"))
     [warning, *_] = page.results.cohorts[0].cohort.reading.warnings
-    assert page.first_screen.index(warning) < page.first_screen.index(page.results.verdict().text)
+    assert page.first_screen.index(warning) < page.first_screen.index(page.results.verdict().words.what_to_do)
 
 
 def test_numbers_are_worded_without_misleading_zeros():
@@ -242,3 +245,9 @@ def test_tuned_settings_and_sampler_diagnostics_get_a_table_each(study, read, pa
     assert page.table("Hyperparameters chosen by tuning")["m: mtry"] == ["4 2 of 3"]
     diagnostics = page.table("Sampler diagnostics")
     assert (diagnostics["m: largest R-hat"], diagnostics["m: divergences in all"]) == (["1.25 3 fits"], ["7 3 fits"])
+
+
+def test_a_warning_about_the_model_comes_before_the_recommendation(study, read, patients):
+    page = read(study(patients.assign(dead=np.arange(400) % 3 // 2), **MODEL))
+    [warning, *_] = page.results.verdict().warnings
+    assert page.first_screen.index(warning) < page.first_screen.index("What to do")

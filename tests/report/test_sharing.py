@@ -74,6 +74,8 @@ def test_few_exclusions_and_gaps_can_be_neither_read_nor_subtracted(few):
     assert few.table("Gaps by column")["marker"][0] == "withheld"
     assert "Complete against incomplete" not in few.text
     assert few.results.masks().query("mechanism == 'as-is'")[["cells", "realised", "in_events"]].isna().all(axis=None)
+    coverage = few.results.replicates().query("metric == 'coverage'")["value"] * 298
+    assert list(coverage.round(6) % 5) == [0] * 4
 
 
 def test_synthetic_cohorts_are_exempt(study):
