@@ -213,9 +213,9 @@ def test_unusual_studies_render(study, read, patients, settings):
 
 @pytest.mark.parametrize("kept", [0, 1])
 def test_an_interrupted_run_says_so(study, read, patients, tmp_path, kept):
-    study(patients, **MODEL, out=tmp_path)
+    plan = study(patients, **MODEL, out=tmp_path).cohorts[0].plan
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as store, store:
-        store.execute("DELETE FROM records WHERE key IN (SELECT key FROM plan WHERE replicate >= ?)", [kept])
+        store.executemany("DELETE FROM entries WHERE key = ?", [[plan[s]] for s in plan if s.replicate >= kept])
     page = read(de.load(tmp_path))
     assert "Interrupted run" in page.first_screen
     assert f"interrupted after {kept} to {kept} of 2" in page.paragraph
