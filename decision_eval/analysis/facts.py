@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
 from ..evaluation.records import Scenario
-from ..evaluation.study import Study
+from ..evaluation.study import OWN_REGRESSION, Study
 from ..imputers import registry
 from ..missingness import Mechanism
 from ..outcomes import Outcome
@@ -58,6 +59,14 @@ class Facts:
     shown_targets: dict[str, Target]
     targets_with_gaps: list[str]
     others_with_gaps: list[str]
+
+    model: str
+    """The name of a user's own model, without its folder. Empty for the outcome's own regression."""
+    formula: str
+    assumed: tuple[str, ...]
+    developed_on: str | None
+    """In a validation, the first cohort's source."""
+    developed_patients: int
 
     methods: dict[str, registry.Method]
     partial: list[str]
@@ -113,6 +122,11 @@ def facts(findings: Findings, stored: Stored) -> Facts:
         shown_targets={names[j]: _target(stored, j) for j in shown_targets(stored)},
         targets_with_gaps=[names[j] for j in gappy if j in cohort.targets],
         others_with_gaps=[names[j] for j in gappy if j not in cohort.targets],
+        model="" if study.model == OWN_REGRESSION else PureWindowsPath(study.model).name,  # either kind of slash
+        formula=disclosure.text(study.formula or ""),
+        assumed=disclosure.record(study.assume),
+        developed_on=findings.development and findings.development.cohort.reading.source,
+        developed_patients=round(findings.disclosure(findings.development or stored).weights.sum()),
         methods={name: registry.describe(name) for name in case.methods},
         partial=[name for name in case.methods if not case.decides_for_everyone(name)],
         skipped={name: disclosure.text(reason) for name, reason in case.skipped.items()},

@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from itertools import starmap
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .. import metrics
-from ..evaluation.case import Case
-from ..evaluation.records import Scenario, Slot
-from ..evaluation.store import Store
+from ..evaluation.records import Scenario
 from ..evaluation.study import Study
-from ..numerics.spread import Spread
 from . import describe, dropout, tables, withheld
 from .disclosure import Disclosure
 from .ranking import decide
 from .run_tables import run_tables
 from .scores import Scores, score
+from .scoring import Scoring
 from .stored import Stored
 from .subgroups import subgroups
 from .verdict import Verdict
@@ -35,7 +31,7 @@ class Findings:
         """The date of the run, and the versions of Python and the libraries."""
         self.made: dict[tuple[str, Stored], pd.DataFrame] = {}
         """The report's tables so far, by name and cohort."""
-        self._scoring: Iterator[Scores] | None = None
+        self.scoring = Scoring(cohorts)
 
     @property
     def developed(self) -> Stored:
@@ -56,101 +52,255 @@ class Findings:
         return all(len(done) == self.study.replicates for c in self.cohorts for done in c.replicates.values())
 
     def summary(self) -> pd.DataFrame:
-        """Each metric's mean and Monte Carlo error, and its difference from the reference with a 95% interval."""
+        """Each metric's mean, its interval over patients, and its difference from the reference.
+
+        Returns
+        -------
+        DataFrame
+            As summary.csv: a row per scenario, method and metric.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> auc = results().summary().query("metric == 'auc'")
+        >>> list(auc["method"]), bool((auc["low"] < auc["mean"]).all())
+        (['mode', 'expected'], True)
+        """
         return self._summary.copy()
 
     def replicates(self) -> pd.DataFrame:
-        """Each metric in each replicate, the reference's included."""
+        """Each metric in each replicate, the reference's included.
+
+        Returns
+        -------
+        DataFrame
+            As replicates.csv.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().replicates()["replicate"].unique().tolist()
+        [1, 2, 3]
+        """
         return self._replicates.copy()
 
     def spread(self) -> pd.DataFrame:
-        """Each metric's mean, SD, median, quartiles and range over the replicates."""
+        """Each metric's mean, SD, median, quartiles and range over the replicates.
+
+        Returns
+        -------
+        DataFrame
+            A row per scenario, method and metric.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().spread().columns[4:11])
+        ['mean', 'sd', 'median', 'p25', 'p75', 'min', 'max']
+        """
         return self._spread.copy()
 
     def tests(self) -> pd.DataFrame:
-        """Wilcoxon signed-rank tests, with Benjamini-Hochberg adjustment. They describe this cohort only."""
+        """Wilcoxon signed-rank tests, with Benjamini-Hochberg adjustment. They describe this cohort only.
+
+        Returns
+        -------
+        DataFrame
+            As tests.csv: `method` against `versus`, with `p` and `p_adjusted`.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().tests().query("metric == 'auc'")["versus"])
+        ['reference', 'reference', 'expected']
+        """
         return self._tests.copy()
 
     def verdict(self) -> Verdict:
+        """The method to use on new patients, and how sure that is.
+
+        Returns
+        -------
+        Verdict
+            As verdict.json.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().verdict().method
+        'expected'
+        """
         return self._verdict
 
     def redrawn(self) -> pd.DataFrame:
-        """The summary with new patients' gaps redrawn at random, for the masks that depend on the outcome."""
-        return self._controlled(self._table(tables.summary, self._redrawn, tables.SUMMARY), withheld.in_scores)
+        """The summary with new patients' gaps redrawn at random, for the masks that depend on the outcome.
+
+        Returns
+        -------
+        DataFrame
+            With the summary's columns, and no rows if no mask depends on the outcome.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> len(results().redrawn())
+        0
+        """
+        return self._controlled(self._table(tables.summary, self.scoring.redrawn, tables.SUMMARY), withheld.in_scores)
 
     def subgroups(self) -> pd.DataFrame:
-        """The summary's decision metrics within each level of the study's `subgroups`."""
+        """The summary's decision metrics within each level of the study's `subgroups`.
+
+        Returns
+        -------
+        DataFrame
+            As subgroups.csv. Levels with few patients or few events are pooled.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().subgroups().columns[:3])
+        ['subgroup', 'level', 'patients']
+        """
         return self._subgroups.copy()
 
     def coefficients(self) -> pd.DataFrame:
-        """Odds ratios per unit, by Rubin's rules and averaged over folds and replicates. `bias` is in log odds."""
-        return self._controlled(self._run_tables["coefficients"], withheld.in_coefficients)
+        """Each method's odds or hazard ratios per unit, pooled by Rubin's rules, with their intervals.
+
+        Returns
+        -------
+        DataFrame
+            As coefficients.csv. `bias` is that of the ratio's logarithm, against complete data.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().coefficients().query("of_target")["term"].unique().tolist()
+        ['marker']
+        """
+        return self._controlled(self._run_tables["coefficients"], _ratios)
 
     def masks(self) -> pd.DataFrame:
-        """The realised rates, and how well the gaps alone predict the outcome."""
+        """The realised rates, and how well the gaps alone predict the outcome.
+
+        Returns
+        -------
+        DataFrame
+            A row per scenario and target. A figure that rests on few patients is NaN.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().masks()["realised"].round(2).item()
+        0.3
+        """
         return self._controlled(self._run_tables["masks"], withheld.in_masks)
 
     def failures(self) -> pd.DataFrame:
-        """Failed replicates, counted by cause."""
+        """Failed replicates, counted by cause.
+
+        Returns
+        -------
+        DataFrame
+            A row per scenario, method and `cause`.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().failures().empty
+        True
+        """
         return self._controlled(self._run_tables["failures"], Disclosure.table)
 
     def notes(self) -> pd.DataFrame:
-        """Fallbacks and approximations, with the number of fits that used each."""
+        """Fallbacks and approximations, with the number of fits that used each.
+
+        Returns
+        -------
+        DataFrame
+            A row per method and `note`.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().notes().columns[:3])
+        ['method', 'note', 'fits']
+        """
         return self._controlled(self._run_tables["notes"], Disclosure.table)
 
     def costs(self) -> pd.DataFrame:
-        """CPU seconds for one replicate of one scenario."""
+        """CPU seconds for one replicate of one scenario.
+
+        Returns
+        -------
+        DataFrame
+            A row per method.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().costs()["method"])
+        ['mode', 'expected']
+        """
         return self._run_tables["costs"].copy()
 
     def chosen(self) -> pd.DataFrame:
-        """The hyperparameters that tuning chose, and samplers' diagnostics."""
+        """The hyperparameters that tuning chose, and samplers' diagnostics.
+
+        Returns
+        -------
+        DataFrame
+            A row per fit and `setting`, and none if nothing was tuned or sampled.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> len(results().chosen())
+        0
+        """
         return self._controlled(self._run_tables["chosen"], Disclosure.table)
 
     def describe(self) -> pd.DataFrame:
-        """Each variable in patients without and with the event, with a test; with no outcome, in everyone."""
+        """Each variable in patients without and with the event, with a test; with no outcome, in everyone.
+
+        Returns
+        -------
+        DataFrame
+            A row per variable, level and group. Levels with few patients are pooled.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().describe().query("variable == 'age'")["group"])
+        ['No event', 'Event']
+        """
         return self._of_cohorts(describe.by_outcome)
 
     def dropout(self) -> pd.DataFrame:
-        """For targets with real gaps: the logistic regression of a gap on the baseline variables."""
+        """For targets with real gaps: the logistic regression of a gap on the baseline variables.
+
+        Returns
+        -------
+        DataFrame
+            A row per target and term. `model_p` tests whether values are missing completely at random.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> list(results().dropout()["term"])
+        ['age', 'sex: male vs female']
+        """
         return self._of_cohorts(dropout.dropout)
-
-    def start_scoring(self, spread: Spread) -> None:
-        """Have workers score the scenarios, each reading the store by itself. The tables wait for them."""
-        if not self._scoring and spread is not starmap and all(stored.store.path for stored in self.cohorts):
-            jobs = [(stored.case, stored.store.path, stored.plan, *job) for stored, *job in self._to_score()]
-            self._scoring = spread(_score_apart, jobs)
-
-    def _to_score(self) -> list[tuple[Stored, Scenario, str, tuple[str, ...]]]:
-        every = [(stored, scenario) for stored in self.cohorts for scenario in stored.replicates]
-        redrawn = [(stored, s, "redrawn", metrics.DECISION) for stored, s in every if stored.case.redraws(s)]
-        return [(stored, scenario, "risks", metrics.ALL) for stored, scenario in every] + redrawn
-
-    @cached_property
-    def _all_scores(self) -> dict[str, dict[Stored, dict[Scenario, Scores]]]:
-        found: dict[str, dict[Stored, dict[Scenario, Scores]]]
-        found, jobs = (
-            {risks: {stored: {} for stored in self.cohorts} for risks in ("risks", "redrawn")},
-            self._to_score(),
-        )
-        for (stored, scenario, risks, _), scores in zip(jobs, self._scoring or starmap(score, jobs), strict=True):
-            found[risks][stored][scenario] = scores
-        return found
-
-    @property
-    def _scores(self) -> dict[Stored, dict[Scenario, Scores]]:
-        return self._all_scores["risks"]
-
-    @property
-    def _redrawn(self) -> dict[Stored, dict[Scenario, Scores]]:
-        return self._all_scores["redrawn"]
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return self._controlled(self._table(tables.summary, self._scores, tables.SUMMARY), withheld.in_scores)
+        return self._controlled(self._table(tables.summary, self.scoring.as_drawn, tables.SUMMARY), withheld.in_scores)
 
     @cached_property
     def _replicates(self) -> pd.DataFrame:
-        return self._controlled(self._table(tables.replicates, self._scores, tables.REPLICATES), withheld.in_scores)
+        return self._controlled(
+            self._table(tables.replicates, self.scoring.as_drawn, tables.REPLICATES), withheld.in_scores
+        )
 
     @cached_property
     def _spread(self) -> pd.DataFrame:
@@ -164,12 +314,14 @@ class Findings:
     @cached_property
     def _tests(self) -> pd.DataFrame:
         if self.study.tests == "paper":
-            return tables.table((b for pair in self._scores.items() for b in tables.paper_tests(*pair)), tables.TESTS)
-        return self._table(tables.tests, self._scores, tables.TESTS)
+            return tables.table(
+                (b for pair in self.scoring.as_drawn.items() for b in tables.paper_tests(*pair)), tables.TESTS
+            )
+        return self._table(tables.tests, self.scoring.as_drawn, tables.TESTS)
 
     @cached_property
     def _verdict(self) -> Verdict:
-        verdict = decide(self._scores, self._redrawn)
+        verdict = decide(self.scoring.as_drawn, self.scoring.redrawn)
         for disclosure in self._disclosures.values():
             verdict = disclosure.record(verdict)
         return verdict
@@ -222,5 +374,8 @@ class Findings:
         return tables.table(parts, columns)
 
 
-def _score_apart(case: Case, path: Path, plan: Mapping[Slot, str], *job: Any) -> Scores:
-    return score(Stored(case, Store(path), plan), *job)
+def _ratios(disclosure: Disclosure, coefficients: pd.DataFrame) -> pd.DataFrame:
+    """Under their own name, so that nobody copies a hazard ratio as an odds ratio."""
+    outcome = disclosure.cohort.outcome
+    names = {"odds_ratio": outcome.ratio_name.replace(" ", "_")} if outcome else {}
+    return withheld.in_coefficients(disclosure, coefficients).rename(columns=names)

@@ -37,7 +37,7 @@ OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for cs
 
 def write_outputs(results: Findings, folder: Path, spread: Spread = starmap) -> None:
     """`spread` scores the scenarios and draws the figures."""
-    results.start_scoring(spread)
+    results.scoring.start(spread)
     from .page import write_report  # matplotlib is slow to import, so that happens while the workers score
 
     for csv in CSV_FILES:

@@ -183,7 +183,7 @@ def group_bias(view: View, methods: Sequence[str | None] | None = None) -> Table
 
 def odds_ratios(view: View, most: int = 8) -> dict[str, Table]:
     """A table for each of the targets' terms, and under "" one with them all for the real gaps."""
-    frame = view.frame("coefficients")
+    frame = view.frame("coefficients").rename(columns=lambda name: "odds_ratio" if name.endswith("_ratio") else name)
     frame, tables = frame[frame["of_target"].astype(bool)], {}
     for term in _rated(frame)["term"].unique()[:most]:
         rows = _rated(frame[frame["term"] == term])

@@ -251,3 +251,27 @@ def test_a_warning_about_the_model_comes_before_the_recommendation(study, read, 
     page = read(study(patients.assign(dead=np.arange(400) % 3 // 2), **MODEL))
     [warning, *_] = page.results.verdict().warnings
     assert page.first_screen.index(warning) < page.first_screen.index("What to do")
+
+
+def test_a_validation_is_not_called_a_cross_validation(study, read, patients):
+    page = read(study(patients[:250], **MODEL, validate=patients[250:]))
+    assert re.search(r"150 patients\..*The model was developed on 250 others", page.first_screen)
+    assert "fitted on a separate cohort of 250 patients" in page.paragraph
+    assert not re.search("2-fold|refitting of the model", page.paragraph)
+
+
+def test_a_fixed_model_is_named_without_its_folder_and_never_said_to_be_fitted(study, read, patients, tmp_path):
+    (tmp_path / "score.toml").write_text('link = "logit"\nintercept = -3\n[coefficients]\nscore = 0.2\n')
+    page = read(study(patients, **MODEL, model=tmp_path / "score.toml", auxiliary="before"))
+    assert "“score.toml”, which was neither refitted nor shrunk" in page.paragraph
+    assert not re.search("the model and any|refitting of the model", page.paragraph)
+    assert str(tmp_path) not in page.html
+
+
+def test_a_time_to_event_study_names_its_estimates(study, read, patients):
+    years = np.random.default_rng(0).exponential(np.where(patients["dead"], 2, 9)).round(2) + 0.01
+    page = read(study(patients.assign(years=years), **MODEL, follow_up="years", horizon=3))
+    assert "(Kaplan-Meier risk " in page.first_screen
+    assert "Cox regression" in page.paragraph
+    assert "Hazard ratio of score" in page.text
+    assert "hazard_ratio" in page.results.coefficients()
