@@ -5,7 +5,8 @@ from importlib import import_module
 
 from .measure import DATA
 
-PARTS = {"paper": False, "zoib": False, "plain": True, "scaling": True, "reading": True, "commands": True}
+PARTS = dict.fromkeys(("paper", "zoib", "peers", "cart", "survival"), False)
+PARTS |= dict.fromkeys(("plain", "chained", "scaling", "reading", "commands"), True)
 """Each part, and whether it needs the real cohorts."""
 
 if __name__ == "__main__":

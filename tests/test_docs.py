@@ -27,14 +27,37 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
-@pytest.mark.usefixtures("no_report")
-def test_the_tutorial(command):
-    for language, text in blocks("tutorial.md", "python", "sh"):
+def follow(page, command):
+    """Do what a page shows, in order."""
+    for language, text in blocks(page, "python", "sh"):
         if language == "python":
             exec(text, {})
         for line in text.splitlines() if language == "sh" else ():
             code, _, errors = command(*shlex.split(line)[1:])
             assert code == 0, errors
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_validation_page(command, tmp_path):
+    (tmp_path / "score.toml").write_text(blocks("validation.md", "toml")[0][1])
+    follow("validation.md", command)
+    assert set(pd.read_csv("elsewhere/validation.csv")["imputer"]) == {
+        "development",
+        "carried over",
+        "refitted locally",
+    }
+    assert set(pd.read_csv("elsewhere/centres.csv")["centre"].dropna()) == set("ABC")
+    assert pd.read_csv("risks.csv")["risk"].between(0, 1).all() and len(pd.read_csv("score/recalibration.csv"))
+
+
+def test_the_scan_page(command):
+    follow("scan.md", command)
+    assert set(pd.read_csv("scan/scan.csv").query("predictor == 'marker'")["advice"]) == {"collect"}
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_tutorial(command):
+    follow("tutorial.md", command)
     assert pd.read_csv("risks.csv")["imputed"].fillna("").tolist() == ["volume", "", ""]
     assert pd.read_excel("filled.xlsx", engine="calamine")["volume"].notna().all()
 

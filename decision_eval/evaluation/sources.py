@@ -86,7 +86,12 @@ def second_cohort(study: Study, frames: Frames, first: Cohort, table: Table | No
         second.place(second.header(study.fold_by))
         sides = [column for column in first.side_columns if column.name != study.fold_by]
         first = replace(first, side_columns=(*sides, Column(study.fold_by, "nominal", ("",))))
-    return read_second(second, first, study.changed(fold_by=None, decimal=None), table)
+    cohort = read_second(second, first, study.changed(fold_by=None, decimal=None), table)
+    read = (
+        replace(c, role="fold-by") if (c.name, c.role) == (study.fold_by, "left out") else c
+        for c in cohort.reading.columns
+    )
+    return replace(cohort, reading=replace(cohort.reading, columns=tuple(read)))
 
 
 def _of_first(study: Study, table: Table) -> Study:

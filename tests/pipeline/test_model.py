@@ -22,7 +22,7 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 def test_an_awkward_column_is_fitted_with_a_note(name):
     frame, note = AWKWARD[name]
-    results = quick(frame, methods=EVERY_KIND, folds=2, target=["marker", "stage"])
+    results = quick(frame, methods=EVERY_KIND, folds=2, target=["marker", "stage"], synthetic=True)
     assert results.failures().empty and results.summary().query("metric == 'auc'")["mean"].between(0.5, 1).all()
     assert any(note in found for found in results.notes()["note"])
 
@@ -36,7 +36,7 @@ def test_twelve_events_give_a_result_with_a_warning_and_two_a_refusal():
 
 def test_no_one_or_all_target_cells_missing():
     assert "mae" not in set(quick(FRAME, rates=0.001).summary()["metric"])
-    assert cell(quick(FRAME, rates=0.007).masks(), "cells", mechanism="mcar") == 1
+    assert cell(quick(FRAME, rates=0.007, synthetic=True).masks(), "cells", mechanism="mcar") == 1
     assert quick(FRAME.assign(marker=[np.nan, *FRAME["marker"][1:]]), mechanisms="as-is").failures().empty
     with pytest.raises(de.InputError, match="marker"):
         quick(FRAME.assign(marker=np.nan))

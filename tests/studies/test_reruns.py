@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import decision_eval as de
-from decision_eval import missingness
-from decision_eval.imputers import table
-from decision_eval.pipeline import rule
+from decision_eval.imputers.column_model import ColumnModel
+from decision_eval.missingness import masks
+from decision_eval.outcomes import Observed
 from studies.rebuild import full_study
 from tests.cohorts import ROOT
 from tests.studies import papers
@@ -40,9 +40,9 @@ def test_a_small_run_of_the_bounded_study():
 
 
 FAULTS = {
-    "imputer": (table.Regression, "predict", lambda real: lambda *a: real(*a)[::-1]),
-    "threshold": (rule, "youden", lambda real: lambda risk, y: 0.5),
-    "mask ratio": (missingness, "_ratio_weights", lambda real: lambda driver, ratio: real(driver, 1 / ratio)),
+    "imputer": (ColumnModel, "predict", lambda real: lambda *a: real(*a)[::-1]),
+    "threshold": (Observed, "youden", lambda real: lambda observed, risk: 0.5),
+    "mask ratio": (masks, "_ratio_weights", lambda real: lambda driver, ratio: real(driver, 1 / ratio)),
 }
 
 

@@ -1,0 +1,78 @@
+"""How long a study will take, from one fold of each method on a part of the cohort."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .case import Case
+from .cases import with_development
+from .study import OWN_REGRESSION
+
+PILOT_ROWS, FIRST_WIDTH = 5000, 32
+PATIENCE = 0.5
+"""CPU seconds after which the pilot takes no more columns."""
+START_AND_REPORT = 5.0
+"""Seconds to start the workers and draw the figures."""
+SCORING = 0.15
+"""CPU seconds to score a million stored risks."""
+
+
+def expected_duration(cases: Sequence[Case], workers: int) -> tuple[float, bool]:
+    """In seconds, and whether it is extrapolated from fewer columns."""
+    work, extrapolated = 0.0, False
+    for case in with_development(cases):
+        (size, width), study = case.cohort.values.shape, case.study
+        _one_fold(_part(replace(case, study=study.changed(tuning="none")), 200, 8))  # loads the libraries
+        seconds, columns = _of_all_columns(case)
+        folds = case.trial(None, 0).folds.max() + 1 if study.protocol == "held-out" else 1
+        scoring = len(case.record_names) * (SCORING * size / 1e6 + 2e-4)
+        work += len(case.scenarios) * (
+            seconds * max(size / PILOT_ROWS, 1) * (folds * study.replicates + 1) + scoring * study.replicates
+        )
+        extrapolated |= columns < width
+    return START_AND_REPORT + work / workers, extrapolated
+
+
+def _of_all_columns(case: Case) -> tuple[float, int]:
+    """The seconds of one fold, and the columns that were timed. They are doubled while that is quick."""
+    width = len(case.cohort.columns)
+    columns, before = width if width <= 2 * FIRST_WIDTH else FIRST_WIDTH, None
+    while True:
+        seconds = _one_fold(_part(case, PILOT_ROWS, columns))
+        if columns >= width:
+            return seconds, width
+        if before and seconds > PATIENCE:
+            # Of the time, some is fixed, some grows with the columns, and some with their square.
+            power = min(max(math.log2(seconds / before), 1.5), 3.0)
+            return seconds * (width / columns) ** power, columns
+        columns, before = 2 * columns, seconds
+
+
+def _one_fold(case: Case) -> float:
+    start = time.process_time()
+    case.run(case.scenarios[len(case.scenarios) // 2], 0, case.record_names, folds=1)
+    return time.process_time() - start
+
+
+def _part(case: Case, rows: int, columns: int) -> Case:
+    """The rows are in random order, so the first are a sample."""
+    cohort, development = case.cohort, case.development and _part(case.development, rows, columns)
+    arrays = {name: getattr(cohort, name) for name in ("values", "y", "patients", "side_values")}
+    cohort = replace(cohort, **{name: array[:rows] for name, array in arrays.items() if array is not None})
+    if columns >= (width := len(cohort.columns)):
+        return replace(case, cohort=cohort, development=development)
+    # Counted from the end, where the targets are, so that their share of the columns stays about the same.
+    kept = sorted({width - 1 - k * width // columns for k in range(columns)} | {cohort.targets[-1]})
+    narrow = replace(
+        cohort,
+        columns=tuple(replace(cohort.columns[j], derived=None) for j in kept),
+        values=cohort.values[:, kept],
+        targets=tuple(place for place, j in enumerate(kept) if j in cohort.targets),
+        predictors=tuple(place for place, j in enumerate(kept) if j in cohort.predictors),
+    )
+    mechanisms = ["as-is" if scenario.rate is None else "mcar" for scenario in case.scenarios]
+    study = case.study.changed(
+        formula=None, model=OWN_REGRESSION, assume=[], target=[], mechanisms=mechanisms, strength=1
+    )
+    return replace(case, study=study, cohort=narrow, equation=None, development=development)
