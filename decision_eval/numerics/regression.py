@@ -12,6 +12,8 @@ SAFE_CHANGE = 0.8
 """A Newton step that moves no log-odds further than this alters the curvature so little that it is sure to gain."""
 WILD_CHANGE = 10.0
 """No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
+SEPARATED = 1e-7
+"""A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def fit_logistic(
     ridge = (np.zeros((k, d)) + penalty).ravel()
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
     step, information, converged = np.zeros(k * d), np.empty((k * d, k * d)), False
+    may_separate = k == 1 and not ridge.any()
     blocks, scaled = information.reshape(k, d, k, d), np.empty(xt.shape)
 
     def residuals(eta: Floats) -> tuple[Floats, Floats]:
@@ -96,8 +99,10 @@ def fit_logistic(
             coef = coef + step
             break
         move, change = step, step.reshape(k, d) @ xt
-        p, score = residuals(eta + change)
         reach = np.abs(change).max()
+        if may_separate and reach > SAFE_CHANGE and (change * (2 * hits - 1)).min() > -SEPARATED * reach:
+            break
+        p, score = residuals(eta + change)
         if SAFE_CHANGE < reach < np.inf and (reach > WILD_CHANGE or (score - ridge * (coef + move)) @ move < 0):
             before = log_likelihoods(eta)  # the step is wild, or has overshot
             while reach > SAFE_CHANGE:

@@ -88,3 +88,12 @@ def test_a_rare_strong_predictor_is_not_mistaken_for_separation(n, exposed, othe
     fit = fit_logistic(design, y, start=np.array([logit(y.mean()), 0]))
     assert fit.converged
     np.testing.assert_allclose(expit(np.cumsum(fit.coef)), [other_events / (n - exposed), 1 - 1 / exposed])
+
+
+def test_one_far_outlier_is_not_mistaken_for_separation():
+    design, y = simulated()
+    without = fit_logistic(design[1:], y[1:])
+    design[0, 1], y[0] = 1e5 * np.sign(without.coef[1]), 1
+    fit = fit_logistic(design, y)
+    assert fit.converged
+    np.testing.assert_allclose(fit.coef, without.coef, atol=1e-6)
