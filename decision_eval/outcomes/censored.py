@@ -50,7 +50,7 @@ class CensoredObserved(Observed):
             sets = RiskSets(self._time, self.event)
             for row, predictor in enumerate(np.log(-np.log1p(-inside(risk)))):
                 centred = predictor - predictor.mean()
-                fit = sets.fit(with_intercept(centred[:, None]), start=np.ones(2), tolerance=1e-4)
+                fit = sets.fit(with_intercept(centred[:, None]))
                 if fit.converged:
                     residuals = sets.score_residuals(centred, fit.coef[1])
                     result.value[row] = fit.coef[1]

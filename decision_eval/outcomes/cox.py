@@ -71,8 +71,8 @@ class Cox(Regression):
     def _risk_sets(self, y: Floats) -> RiskSets:
         return _risk_sets(np.asarray(y, float).tobytes(), self.horizon, self.cause)
 
-    def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit:
-        return self._risk_sets(y).fit(x, penalty, start)
+    def _maximise(self, x: Floats, y: Floats, penalty: Floats, like: Fit | None) -> Fit:
+        return self._risk_sets(y).fit(x, penalty, like)
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
         self.coef[0] += np.log(self.hazard_steps(x, y)[1].sum())
@@ -130,8 +130,8 @@ class CauseSpecific(Model):
 def fit_hazards(
     x: Floats, y: Floats, names: Sequence[str], horizon: float, ridge: float, like: Model | None
 ) -> Cox | CauseSpecific:
-    event = Cox(x, y, names, horizon, ridge, like)
+    likes = (like.event, like.competing) if isinstance(like, CauseSpecific) else (like, None)
+    event = Cox(x, y, names, horizon, ridge, likes[0])
     if not (until(y, horizon)[1] == COMPETING).any():
         return event
-    start = like.competing if isinstance(like, CauseSpecific) else None
-    return CauseSpecific(event, Cox(x, y, names, horizon, ridge, start, COMPETING), x, y)
+    return CauseSpecific(event, Cox(x, y, names, horizon, ridge, likes[1], COMPETING), x, y)

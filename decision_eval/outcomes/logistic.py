@@ -20,9 +20,8 @@ class Logistic(Regression):
     def in_units(self, centre: Floats, scale: Floats) -> LogitEquation:
         return LogitEquation(*unstandardised(self.coef, centre, scale))
 
-    def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit:
-        if start is None:
-            start = np.append(logit(y.mean()), np.zeros(x.shape[1] - 1))
+    def _maximise(self, x: Floats, y: Floats, penalty: Floats, like: Fit | None) -> Fit:
+        start = like.coef if like else np.append(logit(y.mean()), np.zeros(x.shape[1] - 1))
         return fit_logistic(x, y, penalty=penalty, start=start)
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:

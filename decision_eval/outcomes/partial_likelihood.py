@@ -5,6 +5,7 @@ from scipy.linalg.lapack import dposv
 
 from ..numerics.arrays import Bools, Floats
 from ..numerics.regression import Fit
+from .equations import hazard
 
 
 class RiskSets:
@@ -21,14 +22,15 @@ class RiskSets:
         first, beyond = (np.searchsorted(-self.times, -self.times, side) for side in ("left", "right"))
         self._tied = first, beyond
         self._share_gone = (np.arange(len(first)) - first) / (beyond - first)
-        self._ends = self.events[first] - 1, self.events[beyond - 1]
-        self._later_events = np.searchsorted(self._ends[1], np.arange(len(time)))
+        self._always_at_risk = self.events[0]
+        self._ends = self.events[first] - self.events[0], self.events[beyond - 1] + 1 - self.events[0]
+        self._later_events = np.searchsorted(self.events[beyond - 1], np.arange(len(time)))
 
     def sums(self, values: Floats) -> Floats:
         """From a value per sorted patient (the last axis) to their sum over each event's risk set."""
-        running = values.cumsum(axis=-1)
-        without_tied, with_tied = (running.take(end, axis=-1) for end in self._ends)
-        without_tied[..., : self._tied[1][0] if self._ends[0][0] < 0 else 0] = 0
+        always, others = values[..., : self._always_at_risk], values[..., self._always_at_risk :]
+        running = np.concatenate([always.sum(axis=-1, keepdims=True), others], axis=-1).cumsum(axis=-1)
+        without_tied, with_tied = running.take(self._ends[0], axis=-1), running.take(self._ends[1], axis=-1)
         return with_tied + self._share_gone * (without_tied - with_tied)
 
     def accrued(self, values: Floats) -> Floats:
@@ -41,18 +43,16 @@ class RiskSets:
         """Each event's step in the cumulative hazard of a patient whose linear predictor is zero."""
         return 1 / self.sums(np.exp(linear_predictor[self.order]))
 
-    def fit(
-        self, design: Floats, penalty: float | Floats = 0.0, start: Floats | None = None, tolerance: float = 1e-6
-    ) -> Fit:
-        """Newton's method, with the conventions of `fit_logistic`.
+    def fit(self, design: Floats, penalty: float | Floats = 0.0, like: Fit | None = None) -> Fit:
+        """Newton's method, with the conventions of `fit_logistic`. `like` is a fit to nearly the same design.
 
         The design's column of ones has no part in the likelihood. Its coefficient comes back as the log of the
         baseline cumulative hazard over all the events, and its information is a placeholder.
         """
         xt, d = design.T.take(self.order, axis=1), design.shape[1]
-        coef, step = np.zeros(d) if start is None else np.append(0.0, start[1:]), np.zeros(d)
         observed, information, converged = xt.take(self.events, axis=1).sum(axis=1), np.eye(d), False
-        best, move = -np.inf, np.zeros(d)
+        coef, tolerance = (np.zeros(d), 1e-6) if like is None else (self._near(xt, observed, penalty, like), 1e-4)
+        best, step, move = -np.inf, np.zeros(d), np.zeros(d)
         with np.errstate(all="ignore"):  # a step that overflows is taken back like any other that loses
             for _ in range(60 if np.any(penalty) else 30):
                 weighted = xt * np.exp(coef @ xt)
@@ -78,6 +78,21 @@ class RiskSets:
                 move = step / max(np.abs(step).max() / 2, 1)
                 coef = coef + move
         return Fit(coef, information, step, converged)
+
+    def _near(self, xt: Floats, observed: Floats, penalty: float | Floats, like: Fit) -> Floats:
+        """A start near the maximum, by steps that borrow the other fit's information, the costly part of a step."""
+        coef, longest = np.append(0.0, like.coef[1:]), 0.5
+        for _ in range(5):
+            relative = hazard(coef @ xt)
+            with np.errstate(all="ignore"):
+                expected = xt @ (relative * self.accrued(1 / self.sums(relative)))
+            step = dposv(like.information, observed - expected - penalty * coef)[1]
+            if not (length := np.abs(step).max()) < longest:
+                break
+            coef, longest = coef + step, length / 2
+            if length < 1e-3:
+                break
+        return coef
 
     def score_residuals(self, x: Floats, slope: float) -> Floats:
         """For a model of one predictor, each patient's part in its score (Lin and Wei 1989)."""

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ..numerics.arrays import Floats
+from ..numerics.arrays import Floats, Ints
 from ..numerics.regression import Fit
 from .base import Model
 
@@ -28,10 +28,11 @@ class Regression(Model):
             f"{names[i]!r} did not vary in the training rows, so the model left it out."
             for i in np.flatnonzero(~varies).tolist()
         ]
-        self.used = np.flatnonzero(varies)
+        self.used: Ints = np.flatnonzero(varies)
         x = x if varies.all() else x[:, self.used]
         slopes = (self.used > 0).astype(float)
-        fit = self._maximise(x, y, ridge * slopes, like.coef[self.used] if like else None)
+        alike = like._fit if isinstance(like, Regression) and np.array_equal(like.used, self.used) else None
+        fit = self._maximise(x, y, ridge * slopes, alike)
         if not ridge and (faulty := _at_fault(x, fit)):
             cause, culprits = faulty
             blamed = ", ".join(repr(names[i]) for i in self.used[culprits] if i)
@@ -40,11 +41,11 @@ class Regression(Model):
         if not fit.converged:
             raise ValueError("the model did not converge")
         self.coef: Floats = np.zeros(len(names))
-        self.information = fit.information
+        self._fit: Fit = fit
         self.coef[self.used] = fit.coef
 
     @abstractmethod
-    def _maximise(self, x: Floats, y: Floats, penalty: Floats, start: Floats | None) -> Fit: ...
+    def _maximise(self, x: Floats, y: Floats, penalty: Floats, like: Fit | None) -> Fit: ...
 
     @abstractmethod
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
@@ -52,7 +53,7 @@ class Regression(Model):
 
     def estimates(self) -> tuple[Floats, Floats]:
         both = np.full((2, len(self.coef)), np.nan)
-        both[:, self.used] = self.coef[self.used], np.linalg.inv(self.information).diagonal()
+        both[:, self.used] = self.coef[self.used], np.linalg.inv(self._fit.information).diagonal()
         return both[0], both[1]
 
     def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
@@ -64,7 +65,7 @@ class Regression(Model):
     def drawn(self, rng: np.random.Generator, x: Floats, y: Floats) -> Self:
         model = copy(self)
         model.coef = self.coef.copy()
-        root = np.linalg.cholesky(self.information)
+        root = np.linalg.cholesky(self._fit.information)
         model.coef[self.used] += np.linalg.solve(root.T, rng.standard_normal(len(root)))
         return model
 
