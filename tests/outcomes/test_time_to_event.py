@@ -1,0 +1,109 @@
+"""A time-to-event outcome through whole studies, and the guards against leaks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn.linear_model import LogisticRegression
+
+import decision_eval as de
+from decision_eval.evaluation.records import REFERENCE, Scenario
+from decision_eval.imputers.registry import METHODS
+from tests.cohorts import cell, quick, visits
+from tests.evaluation.test_protocols import first_fold, held_out, setup
+from tests.outcomes.followed import KINDS, SETTINGS, followed
+
+EVERY_STRATEGY = ["drop", "indicator", "expected", "submodels", "mice", "complete-case"]
+EVERY_METHOD = [name if name in EVERY_STRATEGY else pytest.param(name, marks=pytest.mark.slow) for name in METHODS]
+every_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def study(frame, kind, **settings):
+    return quick(frame, **SETTINGS | KINDS[kind] | settings)
+
+
+def with_noise(name, patients, seed, kind, **settings):
+    """Every method suits the target `s1`, which is pure noise as far as the outcome goes."""
+    frame = visits(patients, seed)[["s0", "s1"]].join(followed(patients, seed + 1000, kind))
+    return setup(name, frame, seed=seed, **SETTINGS | KINDS[kind] | settings)
+
+
+@pytest.mark.parametrize("name", EVERY_METHOD)
+def test_held_out_times_and_events_change_no_risk(name):
+    case, method = with_noise(name, 200, 0, "competing")
+    trial = case.trial(Scenario("mcar", 0.3), 0)
+    y = trial.cohort.y.copy()
+    y[trial.folds == 0] = y[trial.folds == 0][::-1] * [0.5, 1]
+    altered = replace(trial, cohort=replace(trial.cohort, y=y))
+    np.testing.assert_array_equal(first_fold(trial, method), first_fold(altered, method))
+
+
+def gain(name, kind, leak=False):
+    """Over 40 cohorts, the held-out AUC with the noise imputed, minus the reference's."""
+    gains = []
+    for seed in range(40):
+        case, method = with_noise(name, 1000 if name in ("drop", "submodels") else 300, seed, kind, rates=0.5)
+        trial = case.trial(Scenario("mcar", 0.5), 0)
+        cohort, reference = trial.cohort, case.run(None, 0, [REFERENCE])[REFERENCE].arrays["risks"][0]
+        if leak:  # the gaps are filled before the split, with an eye on the follow-up
+            values, gone = cohort.values.copy(), trial.deleted[:, 0]
+            values[gone, cohort.targets[0]] = np.minimum(4 * cohort.y[gone, 0], 21)
+            trial = replace(trial, cohort=replace(cohort, values=values), deleted=trial.deleted & False)
+        risk = held_out(trial, [method])[name].arrays["risks"][0]
+        decided = ~np.isnan(risk)
+        auc = cohort.outcome.observed(cohort.y[decided]).auc(np.array([risk, reference])[:, decided]).value
+        gains.append(auc[0] - auc[1])
+    return np.nanmean(gains)
+
+
+@pytest.mark.slow
+@every_kind
+@pytest.mark.parametrize("name", ["drop", "indicator", "expected", "submodels", "mice", "lr", "rf", "knn"])
+def test_a_pure_noise_target_gains_nothing(name, kind):
+    assert gain(name, kind) < 0.005
+
+
+@pytest.mark.slow
+@every_kind
+def test_the_canary_catches_an_imputer_that_sees_the_follow_up(kind):
+    assert gain("mode", kind, leak=True) > 0.005
+
+
+@every_kind
+def test_every_mechanism_and_strategy_gives_calibrated_risks_and_follow_up_predicts_nothing(kind):
+    frame = followed(500, 0, kind)
+    frame.loc[::10, "marker"] = np.nan
+    mechanisms = ["mcar", "mar-2:1", "mar@age", "mnar", "pattern", "as-is"]
+    settings = {"methods": EVERY_STRATEGY, "parameters": {"mice": {"draws": 2}}, "replicates": 1, "folds": 2}
+    results = study(frame, kind, mechanisms=mechanisms, **settings)
+    summary = results.summary()
+    assert results.failures().empty and summary["mean"].notna().all() and set(summary["mechanism"]) == set(mechanisms)
+    # Gaps that depend on the outcome leave complete rows, and so the fullest submodel, with too few events.
+    assert (
+        summary.query("metric == 'observed_over_expected' and mechanism != 'mar-2:1'")["mean"].between(0.85, 1.15).all()
+    )
+    assert "years" not in [column.name for column in results.cohorts[0].cohort.columns]
+    assert results.verdict().best_guess in ("expected", "mice", "submodels", "indicator")
+
+
+def test_mice_keeps_the_hazard_ratio_only_when_it_sees_the_outcome():
+    terms = study(followed(2000), "cox", methods=["mice", "mice-no-outcome"], rates=0.5, folds=2).coefficients()
+    assert abs(cell(terms, "bias", method="mice", of_target=True)) < 0.1
+    assert cell(terms, "bias", method="mice-no-outcome", of_target=True) == approx(-0.37, abs=0.1)
+
+
+def test_the_unit_of_time_and_what_happens_after_the_horizon_change_nothing():
+    frame = followed(kind="competing")
+    late = frame["years"] > 5
+    in_days = frame.assign(years=frame["years"].mask(late, 6) * 365, status=frame["status"].mask(late, "censored"))
+    first, second = (
+        study(table, "competing", horizon=horizon, protocol="apparent", rates=0, methods="mode").summary()["mean"]
+        for table, horizon in ((frame, 5), (in_days, 1825))
+    )
+    assert first.tolist() == approx(second.tolist(), abs=1e-6)
+
+
+def test_a_classifier_is_refused():
+    with pytest.raises(de.InputError, match="censored before the horizon"):
+        study(followed(), "cox", model=LogisticRegression())
