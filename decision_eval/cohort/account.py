@@ -7,12 +7,14 @@ import numpy as np
 
 from ..columns import Column
 from ..files.table import listed
+from ..files.text import parse_numbers, texts
 from ..numerics.arrays import Floats
 from .cohort import ColumnReading, Reading, StatedValue, without_numbers
 from .draft import Draft, Encoded
 from .findings import Caution, Note
 from .intake import header_of
 from .kinds import levels_of
+from .plausible import CODES
 
 
 def reading_of(draft: Draft) -> Reading:
@@ -44,8 +46,8 @@ def _once(texts: Iterable[str]) -> tuple[str, ...]:
 
 def _about_the_file(draft: Draft) -> Iterator[Note]:
     source, table = draft.source, draft.source.table
-    for kind, texts in ((Note, table.notes), (Caution, table.warnings)):
-        yield from (kind(without_numbers(text), "" if without_numbers(text) == text else text) for text in texts)
+    for kind, told in ((Note, table.notes), (Caution, table.warnings)):
+        yield from (kind(without_numbers(text), "" if without_numbers(text) == text else text) for text in told)
     if spare := [name for name, coding in source.schema.items() if name not in table.places and not coding.left_out]:
         yield Note(f"The schema's fields {listed(map(repr, spare))} match no column.")
     if table.decimal == ",":
@@ -74,8 +76,15 @@ def _column_reading(draft: Draft, name: str, encoded: list[Encoded]) -> ColumnRe
         values = np.column_stack([values for _, values in encoded])
         read_as, detail = _described(draft, encoded[0][0], values)
         gaps = int(np.isnan(values).sum())
-    tokens = draft.source[name].tokens if name in draft.roles else ()
+    tokens = _shareable_tokens(draft, name) if name in draft.roles else ()
     return ColumnReading(name, role, read_as, gaps, tokens, "" if detail == read_as else detail)
+
+
+def _shareable_tokens(draft: Draft, name: str) -> tuple[str, ...]:
+    """What was read as a gap. A slip such as an age of 650 is one patient's, and no code."""
+    tokens = draft.source[name].tokens
+    numbers = parse_numbers(texts(tokens), ".") if draft.spec.missing and tokens else np.full(len(tokens), np.nan)
+    return tuple(t for t, number in zip(tokens, numbers, strict=True) if not abs(number) > 9 or number in CODES)
 
 
 def _described(draft: Draft, column: Column, values: Floats) -> tuple[str, str]:

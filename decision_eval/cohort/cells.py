@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from ..columns import Column
@@ -19,6 +21,7 @@ from ..numerics.arrays import Bools, Floats, Ints
 from .findings import flag
 
 _GAPS = r"((?i:n/?a|nan|#n/a|<na>)|\.|NaT|NULL)"  # "null" in small letters is also a genotype
+_BARE_GAPS = pa.array(["", "NA"])
 LIMIT = r"(?:[<>]=?|[≤≥]) ?"
 """What stands before a number that is only a limit of detection."""
 _BELOW_LIMIT = {"half": 0.5, "sqrt2": 0.5**0.5, "limit": 1.0}
@@ -55,6 +58,8 @@ class Cells:
     """What was read as a gap, besides empty cells."""
     decimal: str | None = "."
     decimal_stated: bool = False
+    bare: bool = False
+    """Whether every value is a number with no sign of a limit and no comma, so that nobody need look for them."""
 
     @property
     def name(self) -> str:
@@ -110,7 +115,7 @@ class Cells:
             self,
             codes=self.per_row(np.where(keep, np.cumsum(keep) - 1, -1), -1),
             raw=self.raw[keep],
-            spelled=None if self.spelled is None else self.spelled[keep].reset_index(drop=True),
+            spelled=None if self.spelled is None else pd.Series(self.spelled.array[keep]),
             numbers=self.numbers[keep],
             doubtful=self.doubtful[keep],
         )
@@ -153,11 +158,11 @@ class Cells:
     def limits(self) -> Floats:
         """For each value, the number in the likes of "<5" and ">90", or NaN."""
         limits = np.full(len(self.raw), np.nan)
-        if self.spelled is not None:
+        if self.spelled is not None and not self.bare:
             signed = self.spelled.str.match(f"^{LIMIT}").to_numpy(bool)
             if signed.any():
-                bare = self.spelled[signed].str.replace(f"^{LIMIT}", "", regex=True)
-                numbers, doubtful = _numbers(bare, self.decimal, stated=self.decimal_stated, alone=True)
+                unsigned = self.spelled[signed].str.replace(f"^{LIMIT}", "", regex=True)
+                numbers, doubtful = _numbers(unsigned, self.decimal, stated=self.decimal_stated, alone=True)
                 limits[signed] = np.where(doubtful, np.nan, numbers)
         return limits
 
@@ -252,6 +257,10 @@ def read_cells(
         # Single precision goes through its shortest spelling, or 0.7 would fall below a cut-off of 0.7.
         single = raw.dtype.kind == "f" and raw.dtype.itemsize < 8
         spelled, numbers = None, (raw.to_numpy("float32").astype(str) if single else raw.to_numpy()).astype(float) + 0.0
+        gaps, bare = np.isnan(numbers), True
+    elif bare := decimal == "." and not coding.never_missing and _all_bare(raw):
+        spelled, stored = pd.Series(raw, dtype=TEXT), pa.array(raw)
+        numbers = np.array(pc.cast(pc.if_else(pc.is_in(stored, _BARE_GAPS), None, stored), pa.float64())) + 0.0
         gaps = np.isnan(numbers)
     else:
         stored_as_text = isinstance(raw.dtype, pd.StringDtype)
@@ -261,16 +270,23 @@ def read_cells(
         numbers[native] = raw[native].to_numpy().astype(float) if native.any() else ()
         gaps = spelled.str.fullmatch(_GAPS).to_numpy(bool) & (not coding.never_missing)
     lines = np.arange(1, len(codes) + 1) if lines is None else lines
-    cells = Cells(coding, codes, lines, raw, spelled, numbers, doubtful, decimal=decimal, decimal_stated=stated)
-    gaps = (gaps & ~cells.among(coding.real)) | cells.among(coding.missing)
-    tokens = (
-        tuple(sorted(map(text_of, set(numbers[gaps] if spelled is None else spelled[gaps]) - {""})))
-        if gaps.any()
-        else ()
+    cells = Cells(
+        coding, codes, lines, raw, spelled, numbers, doubtful, decimal=decimal, decimal_stated=stated, bare=bare
     )
-    if spelled is not None:
+    gaps = (gaps & ~cells.among(coding.real)) | cells.among(coding.missing)
+    if spelled is not None and not bare:
         gaps |= (spelled == "").to_numpy(bool)
-    return replace(cells.keeping(~gaps), tokens=tokens) if gaps.any() else cells
+    if not gaps.any():
+        return cells
+    found = numbers[gaps].tolist() if spelled is None else spelled.array[gaps].tolist()
+    return replace(cells.keeping(~gaps), tokens=tuple(sorted(map(text_of, set(found) - {""}))))
+
+
+def _all_bare(raw: pd.Index) -> bool:
+    """Most columns of a text file are such, and Arrow reads them at once."""
+    if not isinstance(raw.dtype, pd.StringDtype) or not len(raw):
+        return False
+    return bool(pc.all(pc.match_substring_regex(pa.array(raw), r"^(-?[0-9]+(\.[0-9]+)?|NA|)$")).as_py())
 
 
 def _is_number(cell: Any) -> bool:

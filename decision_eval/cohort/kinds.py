@@ -15,10 +15,15 @@ from ..files.table import MAX_LEVELS, Problems, listed
 from ..files.text import folded, natural, text_of
 from ..numerics.arrays import Bools
 from .cells import Cells
-from .checks.recognise import is_date
 from .findings import flag
 
 NO_ANSWER = re.compile(r"missing|unknown|refus|n[o'’]t (know|done|applicable|recorded|measured|asked)|no answer|^n/?a$")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?"
+_DATE = (
+    r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})|(?:19|20)\d\d-[01]\d"
+    rf"|(?:\d\d?[-. ]*)?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t]{_TIME}.*)?|{_TIME}|\d+ days?,? {_TIME}"
+)
 _MEASURE = r"[(<>≤≥=~ $€£¥]*[-+−]?[0-9][0-9.,]* ?[^0-9]{0,12}"
 
 
@@ -34,6 +39,16 @@ def with_dtype(coding: Coding, series: pd.Series) -> Coding:
 
 def _declared_levels(coding: Coding) -> bool:
     return bool(coding.categories) or coding.type in ("string", "category")
+
+
+def is_date(cells: Cells) -> bool:
+    if cells.coding.type == "date" or cells.raw.dtype.kind in "Mm":
+        return len(cells.raw) > 0
+    if cells.spelled is None or cells.coding.categories or cells.is_number.all():
+        return False
+    return (
+        cells.counts[cells.text.str.lower().str.fullmatch(f"(?:{_DATE})").to_numpy(bool)].sum() > cells.counts.sum() / 2
+    )
 
 
 def holds_numbers(cells: Cells) -> bool:

@@ -78,10 +78,8 @@ def range_of(known: Floats, rank: int, usual: Span | None = None) -> Range:
         reach = 10 * slack * (spread or max(abs(high), 1))
         accepted, zero = [low - reach, high + reach], False
     else:
-        # A measurement whose lower tail thins out at zero, such as a change, may cross it by a little.
-        floor = 0.0 if whole else min(2 * usual[0] - float(np.quantile(inner, 0.1)), 0.0)
-        accepted, zero = [floor, high * slack * _reach(high / middle)], True
-        if floor == 0 and low > middle / 20 and not (whole and usual[0] <= 5):  # else the cohort all but reaches zero
+        accepted, zero = [0.0, high * slack * _reach(high / middle)], True
+        if low > middle / 20 and not (whole and usual[0] <= 5):  # else the cohort all but reaches zero
             accepted[0], zero = low / slack / _reach(middle / low), low <= slack * (usual[1] - usual[0]) / 4
         expected[0] = max(expected[0], low / 2 if low > middle / 10 else 0.0)
     expected = [max(expected[0], accepted[0]), min(expected[1], accepted[1])]

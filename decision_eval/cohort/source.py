@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InputError, unknown
 from ..files.coding import Coding
@@ -70,13 +71,13 @@ class Source:
             with problems:
                 self.schema = codings_for(table, spec.schema)
 
-    def coding(self, name: str) -> Coding:
+    def _coding(self, name: str, series: pd.Series) -> Coding:
         spec = self.spec
-        coding = with_dtype(self.schema.get(name, Coding(name)), self.table.column(name))
+        coding = with_dtype(self.schema.get(name, Coding(name)), series)
         coding = self.tokens.added(coding, self.table, name, name == self.id)
         coding = replace(coding, labels=coding.labels or self.table.labels.get(name, ()))
         if name in REDCAP_EVENTS and not coding.labels:  # the arms of a project share their visits
-            events = map(text_of, self.table.column(name).dropna().unique())
+            events = map(text_of, series.dropna().unique())
             coding = replace(coding, labels=tuple((event, re.sub(r"_arm_\d+$", "", event)) for event in events))
         if stated := tuple(rule.value for rule in self.conditions if rule.column == name):
             coding = replace(coding, real=coding.real + stated)
@@ -112,9 +113,10 @@ class Source:
 
     def _recorded(self, name: str) -> Cells:
         series, lines = self.table.column(name), self.table.lines
+        coding = self._coding(name, series)
         if self.rows is not None:
             series, lines = series.iloc[self.rows], lines[self.rows]
-        return read_cells(series, self.coding(name), lines, self.table.decimal, bool(self.spec.decimal))
+        return read_cells(series, coding, lines, self.table.decimal, bool(self.spec.decimal))
 
     def require_filled(self, name: str) -> None:
         """Refuses empty cells where the schema rules them out."""

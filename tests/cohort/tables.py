@@ -1,7 +1,5 @@
 """A small made-up cohort, and short ways to read one."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +8,6 @@ from decision_eval.cohort.build import build_cohort
 from decision_eval.cohort.spec import CohortSpec
 from decision_eval.errors import InputError
 from decision_eval.files.read import read_table
-
-SHARED = Path(__file__).parents[3] / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real cohorts in ../shared/data are absent")
 
 
 def patients(n=60):
@@ -29,6 +24,14 @@ def patients(n=60):
     frame.loc[[3, 9], "weight"] = np.nan
     frame.loc[5, "smoker"] = None
     return frame
+
+
+def ward(seed=0, n=400):
+    """Complete, and large enough for the checks to have evidence."""
+    rng = np.random.default_rng([seed, 4])
+    years, pulse = rng.normal(70, 9, n).round(), rng.normal(80, 12, n).round()
+    frame = pd.DataFrame({"years": years, "pulse": pulse, "urea": rng.lognormal(1.9, 0.3, n).round(2)})
+    return frame.assign(sex=rng.choice(["female", "male"], n), fell=(rng.logistic(size=n) < (years - 75) / 12) * 1)
 
 
 def visits(n=40):

@@ -1,5 +1,6 @@
 """Checks on what a gap means."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,9 +10,10 @@ from ...numerics.arrays import Floats
 from ..draft import Draft, Encoded
 from ..findings import Answer, Caution, Note, Question
 from ..rules import in_formula
-from .values import correlations
+from .values import rough_correlations
 
-_GROUP, _SAMPLE, _MOST_PARTS = 10, 20_000, 60
+_GROUP, _SAMPLE, _MOST_PARTS, _MOST_TARGETS = 10, 20_000, 60, 30
+_INDEX = re.compile("bmi|ratio|index", re.IGNORECASE)
 EXACT = 0.998
 """The share of its variance that a column shares with a formula of others, when only rounding parts them."""
 
@@ -82,10 +84,10 @@ def targets_that_follow_from_others(draft: Draft) -> Iterator[Note]:
         return
     names, table = [name for name, _ in amounts], np.column_stack([values for _, values in amounts])
     places = [names.index(name) for name in targets]
-    related = np.abs(correlations(table[:, places], table))
-    for place, closeness in zip(places, related, strict=True):
-        closeness[place] = 0
-        if names[place] in settled or (closeness**2).sum() < 0.3:
+    related = rough_correlations(table)[places]
+    for row in np.argsort(-related.max(axis=1), kind="stable")[:_MOST_TARGETS]:
+        place, closeness = places[row], related[row]
+        if names[place] in settled or (closeness**2).sum() < 0.1:
             continue
         nearest = np.argsort(-closeness)[: min(_MOST_PARTS, len(names) - 1)]
         if not (found := _formula(table, names, place, nearest[closeness[nearest] > 0])):
@@ -162,6 +164,10 @@ def _exact_fit(values: Floats) -> tuple[float, dict[int, float]] | None:
 
 def _spelled(name: str, constant: float, terms: dict[str, float], product: bool) -> str:
     if product:
+        index = next((part for part in terms if terms[part] == 1 and _INDEX.search(part)), None)
+        if index and not _INDEX.search(name):  # a weight follows from a BMI too, but that is not what was computed
+            terms = {name: 1} | {part: -power for part, power in terms.items() if part != index}
+            name, constant = index, -constant
         factor = float(f"{np.exp(constant):.3g}")
         powers = "".join(
             f"{'*' if power > 0 else '/'}{in_formula(part)}{'' if abs(power) == 1 else f'^{abs(power):g}'}"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import chdtrc, xlogy
 
 from ...columns import Column
@@ -88,7 +89,10 @@ def _misfit(draft: Draft, column: Column, values: Floats, level: float) -> str |
             continue
         means = np.bincount(group, response[seen]) / sizes
         within = float(((response[seen] - means[group]) ** 2).sum())
-        gain = _gain_in_deviance(codes, sizes, means, None if kind == "event" else within)
+        # So many codes are not in the order of their risks by chance: a curve through them makes them grades.
+        fits = [isotonic_regression(means, weights=sizes, increasing=up).x for up in (True, False) if len(codes) >= 6]
+        fits.append(_line(codes, sizes, means, logistic=kind == "event"))
+        gain = min(_gain_in_deviance(sizes, means, fit, None if kind == "event" else within) for fit in fits)
         extra = len(codes) - 2
         if chdtrc(extra, max(gain, 0)) < level and -np.expm1((extra - gain) / sizes.sum()) >= CLEAR_GAIN[kind]:
             shown = (
@@ -99,17 +103,22 @@ def _misfit(draft: Draft, column: Column, values: Floats, level: float) -> str |
     return None
 
 
-def _gain_in_deviance(codes: Floats, sizes: np.ndarray, means: Floats, within: float | None) -> float:
-    """Of a mean for each code over a line: logistic, or linear if the sum of squares `within` the codes is given."""
+def _line(codes: Floats, sizes: np.ndarray, means: Floats, logistic: bool) -> Floats:
     x = (codes - codes.mean()) / codes.std()
-    if within is not None:
-        line = np.polyval(np.polyfit(x, means, 1, w=np.sqrt(sizes)), x)
-        return float(sizes.sum() * np.log1p(sizes @ (means - line) ** 2 / max(within, 1e-12)))
+    if not logistic:
+        return np.polyval(np.polyfit(x, means, 1, w=np.sqrt(sizes)), x)
     y, weights = np.repeat([1.0, 0.0], len(x)), np.concatenate([sizes * means, sizes * (1 - means)])
     design = with_intercept(np.tile(x, 2)[:, None])
-    line = probabilities(design[: len(x)], fit_logistic(design, y, penalty=1e-6, weights=weights).coef)[:, 1]
-    by_code, by_line = (xlogy(weights, np.concatenate([risk, 1 - risk]).clip(1e-300)).sum() for risk in (means, line))
-    return float(2 * (by_code - by_line))
+    return probabilities(design[: len(x)], fit_logistic(design, y, penalty=1e-6, weights=weights).coef)[:, 1]
+
+
+def _gain_in_deviance(sizes: np.ndarray, means: Floats, fit: Floats, within: float | None) -> float:
+    """Of a mean for each code over `fit`: binomial, or normal if the sum of squares `within` the codes is given."""
+    if within is not None:
+        return float(sizes.sum() * np.log1p(sizes @ (means - fit) ** 2 / max(within, 1e-12)))
+    counts = np.concatenate([sizes * means, sizes * (1 - means)])
+    by_code, by_fit = (xlogy(counts, np.concatenate([risk, 1 - risk]).clip(1e-300)).sum() for risk in (means, fit))
+    return float(2 * (by_code - by_fit))
 
 
 def names_taken_for_levels(draft: Draft) -> Iterator[Note]:

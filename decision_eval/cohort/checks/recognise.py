@@ -6,13 +6,8 @@ import numpy as np
 
 from ...numerics.arrays import Ints
 from ..cells import Cells
+from ..kinds import is_date
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?"
-_DATE = (
-    r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})|(?:19|20)\d\d-[01]\d"
-    rf"|(?:\d\d?[-. ]*)?{_MONTH}[- ]?\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ t]{_TIME}.*)?|{_TIME}|\d+ days?,? {_TIME}"
-)
 _PERSON = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|study"
 _NUMBER = "id|identifier|no|nr|num|number|code"
 _PATIENT = re.compile(
@@ -29,16 +24,6 @@ _PROSE = {"note", "notes", "comment", "comments", "remark", "remarks", "备注",
 
 def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-
-
-def is_date(cells: Cells) -> bool:
-    if cells.coding.type == "date" or cells.raw.dtype.kind in "Mm":
-        return len(cells.raw) > 0
-    if cells.spelled is None or cells.coding.categories or cells.is_number.all():
-        return False
-    return (
-        cells.counts[cells.text.str.lower().str.fullmatch(f"(?:{_DATE})").to_numpy(bool)].sum() > cells.counts.sum() / 2
-    )
 
 
 def names_patients(cells: Cells) -> bool:

@@ -57,27 +57,32 @@ def _why_follow_up(column: Column, values: Floats, events: Floats) -> str | None
     times, events = values[seen], events[seen]
     if column.categorical or column.score or not 0 < events.sum() < len(events) or times.min() < 0:
         return None
-    if len(np.unique(times)) < 10:
-        return None
     ended, others = times[events == 1], times[events == 0]
-    medians = f"its median is {np.median(ended):g} with the event, and {np.median(others):g} without"
     if _named_as_follow_up(column.name):
-        return f"The header {column.name!r} says so, and {medians}."
-    if np.median(ended) >= np.median(others):
+        sign, least = f"The header {column.name!r} says so", 0.0
+    elif any(_DURATION.search(word) for word in words_of(column.name)):
+        sign, least = f"The header {column.name!r} names a time", 0.6
+    elif _shaped_as_follow_up(ended, others):
+        sign, least = f"In {column.name!r}, nearly all the low values are of patients with the event", 0.7
+    else:
         return None
     shorter = 1 - _auc(times, events)
     sure = (shorter - 0.5) * np.sqrt(12 * len(ended) * len(others) / (len(times) + 1)) > 3
-    if sure and shorter >= 0.6 and any(_DURATION.search(word) for word in words_of(column.name)):
-        return f"The header {column.name!r} names a time, and {medians}."
-    # Under any header: the study's end stops most of the others at one time, or only an event ends follow-up early.
-    closed = (others == times.max()).mean() >= 0.5 and (ended == times.max()).mean() <= 0.05
-    early = np.quantile(ended, 0.2)
-    only_events = early < np.median(others) / 3 and (others <= early).mean() <= 0.01 and ended.std() > ended.mean() / 2
+    if len(np.unique(times)) < 10 or (least and not (sure and shorter >= least)):
+        return None
+    return f"{sign}, and its median is {np.median(ended):g} with the event, and {np.median(others):g} without."
+
+
+def _shaped_as_follow_up(ended: Floats, others: Floats) -> bool:
+    """Whether the study's end stops most of the others at one time, or only an event ends follow-up early."""
+    last = others.max()
+    if (others == last).mean() >= 0.5 and (ended >= last).mean() <= 0.05:
+        return True
+    if ended.std() < ended.mean() / 2:
+        return False
+    early, (lower, middle, upper) = np.quantile(ended, 0.2), np.quantile(others, [0.25, 0.5, 0.75])
     # Patients enter a study one by one, so the others' times are spread out, where a healthy measurement is not.
-    only_events &= np.subtract(*np.quantile(others, [0.75, 0.25])) > np.median(others) / 2
-    if sure and shorter >= 0.7 and (closed or only_events):
-        return f"In {column.name!r}, nearly all the low values are of patients with the event: {medians}."
-    return None
+    return bool(early < middle / 3 and (others <= early).mean() <= 0.01 and upper - lower > middle / 2)
 
 
 def follow_up_among_predictors(draft: Draft) -> Iterator[Note]:
@@ -150,7 +155,8 @@ def _gives_away(column: Column, values: Floats, events: Floats) -> tuple[float, 
     seen, name = ~np.isnan(values), f"Column {column.name!r}"
     if how := _one_sided(seen, events):
         return 1.0, f"{name} {how}."
-    if not seen.all() and (auc := 0.5 + abs(_auc(seen.astype(float), events) - 0.5)) >= GIVES_AWAY:
+    apart = abs(seen[events == 1].mean() - seen[events == 0].mean()) if 5 <= events.sum() <= len(events) - 5 else 0
+    if (auc := 0.5 + apart / 2) >= GIVES_AWAY:
         return auc, f"{name} has an AUC of {auc:.3f} for being recorded or not."
     values, events, score = values[seen], events[seen], values[seen]
     if column.categorical and len(events):

@@ -63,6 +63,8 @@ def suspected_codes(cells: Cells) -> Bools:
     """Which values look like codes for a gap: 999 or -99 far outside the rest, or a number labelled "unknown"."""
     numbers, coding = cells.numbers, cells.coding
     usual = np.isin(numbers, CODES)
+    if not (usual.any() or coding.labels or (numbers == 7).any() or (numbers == 8).any()):
+        return usual
     # Surveys code a refusal as 7 or 8. An item's top answer is common, where a count's tail thins out towards them.
     item = cells.is_number & ~usual & ~np.isin(numbers, (7, 8))
     few = item.any() and np.isin(numbers[item], range(6)).all()
@@ -139,7 +141,7 @@ def decimal_commas(draft: Draft) -> Iterator[Note]:
     for cells in numeric_cells(draft):
         if (
             cells.spelled is not None
-            and not cells.coding.decimal
+            and not (cells.bare or cells.coding.decimal)
             and cells.spelled.str.fullmatch("[0-9]+,[0-9]{1,2}").any()
         ):
             yield Caution(
@@ -153,25 +155,35 @@ def redundant_columns(draft: Draft) -> Iterator[Note]:
     for name, (_, values) in zip(names, draft.used, strict=True):
         if np.nanmin(values) == np.nanmax(values):
             yield Note(f"Column {name!r} is constant, so it tells the model and the imputers nothing.")
-    if names:
-        sample = np.column_stack([values[:: 1 + len(values) // _SAMPLE] for _, values in draft.used])
-        related = np.triu(np.abs(correlations(sample, sample)) > 0.999, 1)
-        for second in np.flatnonzero(related.any(axis=0)):
-            first = related[:, second].argmax()
-            yield Note(
-                f"Columns {names[first]!r} and {names[second]!r} say the same thing, as if in two units. One is enough."
-            )
+    if not names:
+        return
+    sample = np.column_stack([values[:: 1 + len(values) // _SAMPLE] for _, values in draft.used])
+    close = np.flatnonzero((rough_correlations(sample) > 0.5).any(axis=0))
+    related = np.triu(np.abs(_correlations(sample[:, close])) > 0.999, 1)
+    for second in np.flatnonzero(related.any(axis=0)):
+        pair = " and ".join(repr(names[close[place]]) for place in (related[:, second].argmax(), second))
+        yield Note(f"Columns {pair} say the same thing, as if in two units. One is enough.")
 
 
-def correlations(left: Floats, right: Floats) -> Floats:
-    """Between the columns of two tables, each pair on the rows that have both; 0 for fewer than 20 such rows."""
-    seen = [(~np.isnan(table)).astype(float) for table in (left, right)]
-    x, y = (
-        np.nan_to_num(table - np.nansum(table, axis=0) / np.maximum(known.sum(axis=0), 1))
-        for table, known in zip((left, right), seen, strict=True)
-    )
-    count = np.maximum(seen[0].T @ seen[1], 1)
-    sum_x, sum_y, square_x, square_y = x.T @ seen[1], seen[0].T @ y, (x * x).T @ seen[1], seen[0].T @ (y * y)
-    spread_x, spread_y = square_x - sum_x**2 / count, square_y - sum_y**2 / count
-    usable = (count >= _ENOUGH) & (spread_x > 1e-9 * square_x) & (spread_y > 1e-9 * square_y)
-    return np.where(usable, (x.T @ y - sum_x * sum_y / count) / np.sqrt(np.where(usable, spread_x * spread_y, 1)), 0.0)
+def _centred(table: Floats) -> Floats:
+    """With its gaps at zero."""
+    return np.nan_to_num(table - np.nansum(table, axis=0) / np.maximum((~np.isnan(table)).sum(axis=0), 1))
+
+
+def rough_correlations(table: Floats) -> Floats:
+    """Their sizes, with 0 on the diagonal. Gaps count as means, which weakens them but takes one quick product."""
+    x = _centred(table)
+    x = (x / np.maximum(np.linalg.norm(x, axis=0), 1e-300)).astype(np.float32)
+    sizes = np.abs(x.T @ x)
+    np.fill_diagonal(sizes, 0)
+    return sizes
+
+
+def _correlations(table: Floats) -> Floats:
+    """Each pair on the rows that have both; 0 if those are few. pandas gives the same, far more slowly."""
+    x, seen = _centred(table), (~np.isnan(table)).astype(float)
+    count, sums, squares = np.maximum(seen.T @ seen, 1), x.T @ seen, (x * x).T @ seen
+    spread = squares - sums**2 / count
+    usable = (count >= _ENOUGH) & (spread > 1e-9 * squares)
+    usable = usable & usable.T
+    return np.where(usable, (x.T @ x - sums * sums.T / count) / np.sqrt(np.where(usable, spread * spread.T, 1)), 0.0)
