@@ -1,7 +1,7 @@
 """One cohort's study, and what each method's final pipeline then says of new patients. Both are kept on disk."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -18,8 +18,10 @@ import decision_eval as de
 from decision_eval.analysis.shrinkage import shrinkage_factor
 from decision_eval.analysis.stored import Stored
 from decision_eval.cohort.cohort import Cohort
-from decision_eval.evaluation.records import Scenario
+from decision_eval.evaluation.records import REFERENCE, Scenario
+from decision_eval.imputers.registry import FOR_REFERENCE
 from decision_eval.numerics.arrays import Floats
+from decision_eval.numerics.threads import one_thread
 from decision_eval.pipeline.fitting import Fitting
 from decision_eval.pipeline.training import Training
 from decision_eval.results import Results
@@ -42,7 +44,7 @@ def studied(population: Population, size: int, draw: int, cache: Path, **setting
         cohort, new = population.split(size, draw)
         settings = {"predictors": list(cohort.columns.drop("y")), "replicates": 5, **population.settings, **settings}
         # Drawing the report would take longer than a small study.
-        with warnings.catch_warnings(action="ignore"), patch("decision_eval.api.write_outputs"):
+        with one_thread(), warnings.catch_warnings(action="ignore"), patch("decision_eval.api.write_outputs"):
             stored = de.compare(cohort, outcome="y", questions="warn", out=folder, jobs=1, **settings).cohorts[0]
             values = _encoded(new, stored.cohort)
             risks: dict[str, Any] = {
@@ -72,21 +74,28 @@ def _on_new_patients(stored: Stored, scenario: Scenario, new: Floats) -> Iterato
     """Where the study deleted values, the cohort has the scenario's gaps, and new patients have as many at random."""
     case, cohort, values = stored.case, stored.cohort, stored.cohort.values
     if scenario.rate is not None:
+        yield from _final_risks(stored, values, new, {REFERENCE: FOR_REFERENCE})
         new = new.copy()
         new[np.random.default_rng(0).random(len(new)) < scenario.rate, cohort.targets[0]] = np.nan
         if case.study.missing_at != "deployment":
             trial = case.trial(scenario, 0)
             values = trial.without(trial.deleted)
-    training = Training(case.recipe, values, cohort.y, seed_for(case.study.seed, "everyone"))
+    yield from _final_risks(stored, values, new, {name: name for name in case.methods if case.decides_for_everyone(name)})
+    yield SKLEARN, np.tile(_by_scikit_learn(cohort, values, new), (2, 1))
+
+
+def _final_risks(stored: Stored, values: Floats, new: Floats, methods: Mapping[str, str]) -> Iterator[tuple[str, Floats]]:
+    """The fits of `results.pipeline`, on one Training, so that they share their imputers as a study's do."""
+    case = stored.case
+    training = Training(case.recipe, values, case.cohort.y, seed_for(case.study.seed, "everyone"))
     gaps, keys = np.isnan(new), mix(np.arange(len(new), dtype=np.uint64), seed_for("new patients"))
-    for name in filter(case.decides_for_everyone, case.methods):
+    for label, name in methods.items():
         plain, shrunk = (
             Fitting(training, case.method(name), gaps, shrinkage=factor).pipeline
             for factor in (1.0, shrinkage_factor(stored, name))
         )
         draws = list(plain.completed(new, keys))
-        yield name, np.array([pipeline.risk_of_draws(draws, gaps) for pipeline in (plain, shrunk)])
-    yield SKLEARN, np.tile(_by_scikit_learn(cohort, values, new), (2, 1))
+        yield label, np.array([pipeline.risk_of_draws(draws, gaps) for pipeline in (plain, shrunk)])
 
 
 def _by_scikit_learn(cohort: Cohort, values: Floats, new: Floats) -> Floats:
