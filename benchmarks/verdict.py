@@ -73,7 +73,9 @@ def true_losses(results: Results, new: Mapping[str, Floats], which: int) -> pd.D
     sign = -1 if metrics.METRICS[metric].better == "higher" else 1
     for key in new.keys() - {"events"}:
         scenario, method = key.split("/")
-        losses.setdefault(method, {})[scenario] = sign * _on_new(results, new, scenario, method, which, [metric])[metric]
+        losses.setdefault(method, {})[scenario] = (
+            sign * _on_new(results, new, scenario, method, which, [metric])[metric]
+        )
     return pd.DataFrame(losses)
 
 

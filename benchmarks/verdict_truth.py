@@ -80,11 +80,15 @@ def _on_new_patients(stored: Stored, scenario: Scenario, new: Floats) -> Iterato
         if case.study.missing_at != "deployment":
             trial = case.trial(scenario, 0)
             values = trial.without(trial.deleted)
-    yield from _final_risks(stored, values, new, {name: name for name in case.methods if case.decides_for_everyone(name)})
+    yield from _final_risks(
+        stored, values, new, {name: name for name in case.methods if case.decides_for_everyone(name)}
+    )
     yield SKLEARN, np.tile(_by_scikit_learn(cohort, values, new), (2, 1))
 
 
-def _final_risks(stored: Stored, values: Floats, new: Floats, methods: Mapping[str, str]) -> Iterator[tuple[str, Floats]]:
+def _final_risks(
+    stored: Stored, values: Floats, new: Floats, methods: Mapping[str, str]
+) -> Iterator[tuple[str, Floats]]:
     """The fits of `results.pipeline`, on one Training, so that they share their imputers as a study's do."""
     case = stored.case
     training = Training(case.recipe, values, case.cohort.y, seed_for(case.study.seed, "everyone"))

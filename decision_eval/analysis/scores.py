@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from .. import metrics
 from ..evaluation.records import PROBED_REPLICATES, Record, Scenario
-from ..numerics.arrays import Bools, Floats
+from ..numerics.arrays import Bools, Floats, Ints
 from ..numerics.estimate import Estimate
 from ..numerics.threads import one_thread
 from .imputations import imputations_of
@@ -37,9 +38,8 @@ class _Gatherer:
     def __init__(self, stored: Stored, replicates: int, size: int) -> None:
         self.stored, self.shape, self.size = stored, (replicates, len(stored.case.methods)), size
         self.values: dict[tuple[str, str], Floats] = {}
-        self.influence: dict[tuple[str, str], Floats] = {}
-        self.reference_influence: dict[tuple[str, str], dict[tuple[int, ...], Floats]] = {}
-        """By the methods that it was subtracted from, which nearly always are all of them."""
+        self.influence: dict[tuple[str, str], dict[tuple[int, ...], Floats]] = {}
+        """Sums over the replicates that defined the metric for the same methods: a row each, then the reference's."""
         self.refit: dict[tuple[str, str], list[tuple[Floats, Floats]]] = {}
 
     def add(
@@ -54,22 +54,23 @@ class _Gatherer:
         """One replicate's estimates for the methods at `places`, from the patients marked in `among`."""
         if key not in self.values:
             self.values[key] = np.full((3, *self.shape), np.nan)
-        value, influence = own
-        self.values[key][0, r, places] = value
+        self.values[key][0, r, places] = own.value
+        difference = own.value
         if reference is not None:
             self.values[key][1, r, places] = reference.value
-            value, influence = value - reference.value, influence - reference.influence
-        self.values[key][2, r, places] = value
-        if influence.size and not self.stored.study.simulate:
-            if key not in self.influence:
-                self.influence[key] = np.zeros((self.shape[1], self.size), dtype=np.float32)
-            who, weight = (slice(None), 1.0) if among.all() else (np.flatnonzero(among), 1 / among.mean())
-            for place, row, defined in zip(places, influence, np.isfinite(value), strict=True):
-                if defined:
-                    self.influence[key][place][who] += row * weight
-            if reference is not None and (defined := tuple(np.array(places)[np.isfinite(value)].tolist())):
-                sums = self.reference_influence.setdefault(key, {})
-                sums.setdefault(defined, np.zeros(self.size))[who] += reference.influence[0] * weight
+            difference = own.value - reference.value
+        self.values[key][2, r, places] = difference
+        if not own.influence.size or self.stored.study.simulate:
+            return
+        defined = np.isfinite(difference)
+        sums, who = self.influence.setdefault(key, {}), None if among.all() else np.flatnonzero(among)
+        group = tuple(compress(places, defined))
+        if group not in sums:
+            sums[group] = np.zeros((len(group) + 1, self.size), dtype=np.float32)
+        rows = own.influence if len(group) == len(places) else own.influence[defined]
+        _accumulate(sums[group][:-1], rows, who)
+        if reference is not None:
+            _accumulate(sums[group][-1:], reference.influence, who)
 
     def scores(self, patients: np.ndarray | None) -> Scores:
         scores = {}
@@ -80,10 +81,11 @@ class _Gatherer:
                 kept = np.where(np.isnan(differences), np.nan, values)
                 parts, own = (np.nan_to_num(v - np.nansum(v, axis=0) / counts).T for v in (differences, kept))
             elif key in self.influence:
-                parts = self.influence.pop(key).astype(float) / self.size
-                own = parts.copy()
-                for places, total in self.reference_influence.pop(key, {}).items():
-                    own[list(places)] += total / self.size
+                parts, own = np.zeros((2, self.shape[1], self.size))
+                for group, sums in self.influence.pop(key).items():
+                    own[list(group)] += sums[:-1]
+                    parts[list(group)] += sums[:-1] - sums[-1]
+                parts, own = parts / self.size, own / self.size
                 if patients is not None:
                     parts, own = (np.array([np.bincount(patients, row) for row in rows]) for rows in (parts, own))
             else:
@@ -98,6 +100,14 @@ class _Gatherer:
                 variance += np.mean(variances, axis=0) / max(units, 1)
             scores[key] = Scored(values, reference, covariance, variance, units)
         return scores
+
+
+def _accumulate(sums: Floats, influence: Floats, who: Ints | None) -> None:
+    """`who` are the patients behind `influence`, where they are not everyone."""
+    if who is None:
+        sums += influence.astype(np.float32)
+    else:
+        sums[:, who] += (influence * (sums.shape[1] / max(len(who), 1))).astype(np.float32)
 
 
 @one_thread()
@@ -187,17 +197,20 @@ def _refit(
     baseline = np.tile(treated[0], (len(records), 1)) if reference else None
     wanted = [name for name in names if metrics.METRICS[name].refit_variance]
     flat = (probes.reshape(-1, size), treated.reshape(-1, size))
+    methods, among = len(stored.case.methods), np.ix_(list(done), list(done))
     for name, estimate in metrics.of_decisions(
         metrics.Decisions(*flat, stored.observed(probed), stored.odds, baseline), wanted
     ):
         influence = estimate.influence.reshape(probes.shape)
         centred = (influence - influence.mean(axis=1, keepdims=True)).reshape(len(records), -1)
-        own, moved = np.zeros((2, len(stored.case.methods), folds * size))
-        own[list(done)] = np.nan_to_num(centred[-len(done) :])
-        moved[list(done)] = np.nan_to_num(centred[1:] - centred[0] if reference else centred)
+        own = centred[-len(done) :]
+        moved = own - centred[0] if reference else own
+        moved[np.isnan(moved)] = 0
+        covariance, variance = np.zeros((methods, methods)), np.zeros(methods)
+        covariance[among], variance[list(done)] = moved @ moved.T, np.nansum(own * own, axis=1)
         # The number of decisions that flip grows with the coefficients' SD, not with their variance.
         inflation = folds - 1 if metrics.METRICS[name].of == "risks" else np.sqrt(folds - 1)
-        yield name, moved @ moved.T / moved.shape[1] * inflation, (own**2).mean(axis=1) * inflation
+        yield name, covariance * inflation / (folds * size), variance * inflation / (folds * size)
 
 
 def _mean_of_draws(rows: Floats, sizes: Sequence[int]) -> Floats:

@@ -15,6 +15,7 @@ def shrinkage_factor(stored: Stored, method: str) -> float:
     Overfitting falls with the number of patients, so the held-out slope's distance from 1 is scaled by the share of
     the cohort that a fold trained on. The factor is never above 1.
     """
+    stored = stored.developed
     modelling, study = stored.case.modelling, stored.study
     if study.shrinkage == "none" or study.protocol != "held-out" or not (modelling and modelling.shrinks):
         return 1.0

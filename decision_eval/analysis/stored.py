@@ -11,6 +11,9 @@ from ..evaluation.store import Store
 from ..numerics.arrays import Bools, Floats
 from ..outcomes import Observed
 
+KEPT_BYTES = 100_000_000
+"""Scores, the verdict and the curves all read the same records, so this much of them stays in memory."""
+
 
 class Stored:
     def __init__(self, case: Case, store: Store, plan: Mapping[Slot, str]) -> None:
@@ -19,6 +22,8 @@ class Stored:
         self.label = case.name or case.cohort.reading.source
         self.all_targets = "+".join(case.targets)
         """What a decision metric has as its target."""
+        self._kept: dict[str, Record] = {}
+        self._room = KEPT_BYTES
 
     @cached_property
     def replicates(self) -> dict[Scenario, list[int]]:
@@ -31,7 +36,15 @@ class Stored:
         }
 
     def record(self, scenario: Scenario | None, replicate: int, method: str, arrays: bool = True) -> Record:
-        return self.store.record(self.plan[Slot(self.case.name, scenario, replicate, method)], arrays)
+        """Without `arrays` it may lack them, and is quicker to read. Callers share it, so it must not be changed."""
+        key = self.plan[Slot(self.case.name, scenario, replicate, method)]
+        if key in self._kept:
+            return self._kept[key]
+        record = self.store.record(key, arrays)
+        size = 4096 + sum(array.nbytes for array in record.arrays.values())
+        if arrays and size <= self._room:
+            self._kept[key], self._room = record, self._room - size
+        return record
 
     @cached_property
     def developed(self) -> "Stored":
