@@ -91,5 +91,5 @@ class Stored:
     def odds(self) -> float:
         """Net benefit's price of a false alarm. Learned thresholds differ by method, so they use the event rate."""
         threshold = self.study.threshold
-        threshold = threshold if isinstance(threshold, float) else self.event_rate
+        threshold = threshold if isinstance(threshold, float) else self.developed.event_rate
         return threshold / (1 - threshold)

@@ -85,7 +85,9 @@ def test_copies_of_a_patient_do_not_narrow_the_interval():
         return row["delta_high"] - row["delta_low"]
 
     frame = clinic(400)
-    assert width(pd.concat([frame.assign(patient=range(400))] * 4), id="patient", duplicates="keep") == approx(width(frame), rel=0.15)
+    assert width(pd.concat([frame.assign(patient=range(400))] * 4), id="patient", duplicates="keep") == approx(
+        width(frame), rel=0.15
+    )
 
 
 @pytest.mark.parametrize(
