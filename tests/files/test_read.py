@@ -69,6 +69,7 @@ def write_xls(frame, path):
 WRITERS = {
     "xlsx": lambda frame, path: frame.to_excel(path, index=False, startrow=2, startcol=1),
     "xls": write_xls,
+    "ods": lambda frame, path: frame.to_excel(path, index=False),
     "parquet": lambda frame, path: frame.astype({"weight": "float32", "site": "category"}).to_parquet(path),
     "sav": pyreadstat.write_sav,
     "dta": lambda frame, path: frame.astype({"weight": "float32"}).to_stata(path, write_index=False, version=118),

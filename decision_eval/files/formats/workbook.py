@@ -36,11 +36,12 @@ def read(file: File, spec: FileSpec) -> Table:
             visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             candidates = [name for name in visible if len(visible) == 1 or holds_a_table(name)] or names[:1]
         sheet = file.choose("sheet", candidates, spec.sheet)
-        cells = book.get_sheet_by_name(sheet, load_merged_cells=file.suffix not in _MERGES_UNREADABLE)
+        with_merges = file.suffix not in _MERGES_UNREADABLE
+        cells = book.get_sheet_by_name(sheet, load_merged_cells=with_merges)
         check_size(file.name, cells.height, cells.width)
         rows = cells.to_python(skip_empty_area=False)
     table = from_rows(file.name, enumerate(rows, 1))
-    if len(table.lines) and _fill_merged(rows, cells.merged_cell_ranges or [], table.lines):
+    if with_merges and _fill_merged(rows, cells.merged_cell_ranges or [], table.lines):
         table = from_rows(file.name, enumerate(rows, 1))
     chosen = [f"Read the sheet {sheet!r}."] if len(names) > 1 else []
     return replace(table, notes=(*chosen, *table.notes, *_valueless(file)))
