@@ -28,6 +28,8 @@ def performance(stored: Stored, scores: Scores, method: str) -> Performance:
 
 
 def model_warnings(stored: Stored, found: Performance, shrinkage: float) -> Iterator[str]:
+    # In a validation, the risks that were scored are the shrunk ones.
+    to_be_shrunk = shrinkage < 1 and stored.developed is stored
     published = stored.case.modelling is not None and not stored.case.modelling.refits
     model, auc, rate = "The published model" if published else "The model", found.auc, found.event_rate
     if auc and (auc.value <= 0.5 or (not auc.excludes(0.5) and auc.value < 1)):
@@ -37,12 +39,12 @@ def model_warnings(stored: Stored, found: Performance, shrinkage: float) -> Iter
         )
         return
     if faults := list(_calibration_faults(found)):
-        mended = shrinkage < 1 and all(fault.startswith("too extreme") for fault in faults)
+        mended = to_be_shrunk and all(fault.startswith("too extreme") for fault in faults)
         remedy = "The final model is shrunk for that." if mended else "Recalibrate it before you use its risks."
         yield f"{model} is miscalibrated here: its risks are {listed(faults)}. {remedy}"
     if found.brier and found.brier.value >= rate * (1 - rate):
         yield (
-            f"{model}'s risks{', before shrinkage,' * (shrinkage < 1)} are no better than giving everyone the event "
+            f"{model}'s risks{', before shrinkage,' * to_be_shrunk} are no better than giving everyone the event "
             f"rate (Brier score {found.brier.value:.4f} against {rate * (1 - rate):.4f})."
         )
 
@@ -57,6 +59,8 @@ def _calibration_faults(found: Performance) -> Iterator[str]:
 
 def empty_target_warnings(stored: Stored) -> Iterator[str]:
     """A target whose recorded values all lie in one fold leaves that fold's pipelines nothing to learn from."""
+    if stored.developed is not stored:  # the pipelines learned from another cohort
+        return
     empty = np.zeros(len(stored.cohort.targets), dtype=bool)
     for scenario, replicates in stored.replicates.items():
         for replicate in replicates:
@@ -64,8 +68,7 @@ def empty_target_warnings(stored: Stored) -> Iterator[str]:
             folds, recorded = reference["folds"], ~np.isnan(reference["truth"])
             if stored.study.missing_at != "deployment":
                 recorded &= ~stored.gaps(scenario, replicate)
-            if folds.any():  # with one fold, the pipelines learned from other patients
-                empty |= [np.count_nonzero(np.bincount(folds[rows])) < 2 for rows in recorded.T]
+            empty |= [np.count_nonzero(np.bincount(folds[rows])) < 2 for rows in recorded.T]
     if empty.any():
         yield (
             f"In some folds no training patient had a value of {listed(np.array(stored.case.targets)[empty].tolist())}"

@@ -64,7 +64,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class Performance:
-    """The recommended pipeline before shrinkage, in the scenario most like the cohort as it is."""
+    """The recommended pipeline as the summary scores it, in the scenario most like the cohort as it is."""
 
     cohort: str
     scenario: str

@@ -5,9 +5,11 @@ from pytest import approx
 from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier
 
+import decision_eval as de
 from tests.cohorts import ROOT, cell, clinic, quick, visits
 
 RIVALS = ["drop", "mode", "indicator", "expected", "lr", "knn", "complete-case"]
+REAL_GAPS = {"mechanisms": "as-is", "methods": ["mode", "expected"], "replicates": 1, "jobs": 1}
 
 
 def statuses(results):
@@ -188,3 +190,11 @@ def test_gaps_give_nothing_away_that_an_observed_predictor_already_says(role, ra
     results = quick(clinic(1500), mechanisms="mar@age", strength=2, methods=["indicator", "mode", "lr"], **roles)
     assert results.masks()["mask_p"][0] < 1e-6
     assert (statuses(results)["indicator"] != "not ranked") == ranked
+
+
+def test_a_published_model_that_understates_the_risk_is_called_miscalibrated_even_without_gaps(tmp_path):
+    (tmp_path / "score.toml").write_text('link = "logit"\nintercept = -5.3\n[coefficients]\nage = 0.05\nmarker = 1\n')
+    verdict = de.compare(clinic(600), outcome="dead", model=tmp_path / "score.toml", **REAL_GAPS).verdict()
+    assert verdict.warnings[0].startswith("The published model is miscalibrated here: its risks are too low")
+    assert "Recalibrate" in verdict.warnings[0] and verdict.shrinkage == 1
+    assert verdict.method == "expected" and "no gaps to choose a method by" in verdict.text
