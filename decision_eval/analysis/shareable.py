@@ -13,6 +13,7 @@ from . import centres, curves, describe, dropout, histograms, thresholds, valida
 from .check import Check, check
 from .disclosure import Disclosure
 from .facts import Facts, facts
+from .final_model import recommended_model
 from .findings import Findings
 from .stored import Stored
 from .verdict import Verdict
@@ -58,6 +59,9 @@ TABLES: dict[str, Maker] = {
     "curves": curves.curves,
     "histograms": histograms.histograms,
     "thresholds": thresholds.thresholds,
+    "model": lambda findings, stored: recommended_model(findings, stored).terms,
+    "model_patient": lambda findings, stored: recommended_model(findings, stored).patient,
+    "model_about": lambda findings, stored: recommended_model(findings, stored).about,
 }
 
 

@@ -1,37 +1,85 @@
-"""What `impute` and `predict` do and print."""
+"""What `predict` and `export` do and print."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .. import api
+import pandas as pd
+import typer
+
+from ..cohort.new_patients import NewPatients
+from ..deployment.model_file import load_model, names_a_model_file
+from ..deployment.outputs import ends_in, require_apart, require_writable
 from ..errors import InputError
-from ..evaluation.folder import OUTPUTS
-from ..evaluation.study import STORE
-from ..files.read import read_table
 from ..files.write import write_table
 
+if TYPE_CHECKING:
+    from ..results import Results
 
-def apply(
-    verb: str, data: Path, folder: Path, method: str | None, output: Path, reading: dict[str, Any], **more: Any
+SOME_ROWS_REFUSED = 3
+"""The exit code where the output was written, and some of its rows have a problem."""
+_PREDICTED = ("risk", "decision", "imputed")
+
+
+def predict(
+    data: Path, source: Path, method: str | None, output: Path, overwrite: bool, reading: dict[str, Any]
 ) -> None:
-    folder, output = folder.expanduser(), output.expanduser()
-    results = api.load(folder)
-    _protect(output, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data or data])
-    pipeline = results.pipeline(method, filling=verb == "impute")
-    table = read_table(data, pipeline.reading(data, reading))
-    frame = getattr(pipeline, verb)(table, **reading, **more)
-    write_table(frame, output, like=table)
-    print(f"Method: {pipeline.method}, refitted on {len(pipeline.case.cohort):,} rows")
-    for note in (*table.notes, *table.warnings, *pipeline.notes):
+    require_apart(output, [data, source])
+    results = None if names_a_model_file(source) else opened(source, data, output)
+    require_writable(output, (), ends_in(_PREDICTED, (*_PREDICTED, "problem")), overwrite)
+    if results:
+        pipeline = results.pipeline(method)
+        lines = [f"Method: {pipeline.method}, refitted on {len(results.developed.cohort):,} rows"]
+    else:
+        pipeline = load_model(source)
+        if method not in (None, pipeline.method):
+            raise InputError(f"{source} holds the method {pipeline.method}. Leave out --method, or export {method}.")
+        lines = [f"Method: {pipeline.method}, from {source}"]
+    frame, patients = pipeline.predicted(data, reading)
+    assert pipeline.decisions
+    lines.append(_decision(pipeline.decisions.event, pipeline.threshold, pipeline.decisions.threshold_rule))
+    write(frame, patients, output, lines, pipeline.notes)
+
+
+def export(folder: Path, method: str | None, output: Path, calculator: Path | None, overwrite: bool) -> None:
+    from ..deployment.export import export
+
+    results = opened(folder, None, output, *([calculator.expanduser()] if calculator else []))
+    file = export(results, output, method, calculator, overwrite)
+    shrunk = f", slopes multiplied by {file.about.shrinkage:.3f}" if file.about.shrinkage not in (None, 1) else ""
+    print(f"Method: {file.about.method}, fitted on {file.about.patients:,} patients{shrunk}")
+    print(_decision(file.about.event, file.threshold, file.threshold_rule))
+    for note in file.about.notes:
         print(f"Note: {note}")
-    if verb == "predict" and (outcome := pipeline.case.cohort.outcome):
-        learned = "" if isinstance(results.study.threshold, float) else f" ({results.study.threshold}, illustrative)"
-        print(f"Event: {outcome.name} = {outcome.event}. Decision 1 from a risk of {pipeline.threshold:.4g}{learned}.")
-    print(f"Wrote {output} (rows: {len(frame):,})")
+    for path in filter(None, (output, calculator)):
+        print(f"Wrote {path}")
 
 
-def _protect(output: Path, inputs: Iterable[Path | str]) -> None:
-    for path in (Path(path).expanduser() for path in inputs):
-        if output.exists() and path.exists() and output.samefile(path):
-            raise InputError(f"The output {output} is {path}, which is never overwritten. Name another file.")
+def opened(folder: Path, data: Path | None, *outputs: Path) -> "Results":
+    """A study's results, if no output would replace them, their cohort or `data`."""
+    from .. import api
+    from ..evaluation.study import STORE
+    from ..report.outputs import OUTPUTS
+
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. This command needs the results folder of a study.")
+    results: Results = api.load(folder)
+    for output in outputs:
+        require_apart(output, filter(None, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data]))
+    return results
+
+
+def write(frame: pd.DataFrame, patients: NewPatients, output: Path, lines: Sequence[str], notes: Sequence[str]) -> None:
+    """Ends the command."""
+    table, existed = patients.table, output.exists()
+    write_table(frame, output, like=table)
+    print(*lines, *(f"Note: {note}" for note in (*table.notes, *table.warnings, *notes)), sep="\n")
+    print(f"{'Replaced' if existed else 'Wrote'} {output} (rows: {len(frame):,})")
+    if refused := int((~patients.usable).sum()):
+        print(f"No result for {refused:,} of {len(patients.usable):,} patients. The column `problem` says why.")
+        raise typer.Exit(SOME_ROWS_REFUSED)
+
+
+def _decision(event: str, threshold: float, rule: str) -> str:
+    learned = "" if rule == "stated" else f" ({rule}, illustrative)"
+    return f"Event: {event}. Decision 1 from a risk of {threshold:.4g}{learned}."

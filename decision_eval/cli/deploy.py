@@ -5,34 +5,34 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .flags import READING_FLAGS, Data, Text, text_option, with_flags
+from .flags import READING_FLAGS, Data, Folder, text_option, with_flags
+from .impute import impute
+from .output_flags import Method, Output, Overwrite
 
-From = Annotated[Path, Option("--from", help="The results folder of a study.", metavar="DIR")]
-Method = Annotated[Text, text_option("Default: the recommended one.", "NAME")]
-Output = Annotated[Path, text_option("A .csv, .tsv, .xlsx, .parquet, .sav or .dta file.", "FILE")]
+Source = Annotated[Path, Option("--from", help="A study's results folder, or a model file.", metavar="DIR|FILE")]
 
 
-@with_flags(READING_FLAGS)
-def impute(
-    data: Data,
-    folder: From,
-    output: Output,
-    method: Method = None,
-    draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
-    **reading: Any,
+@with_flags([*READING_FLAGS, "detection_limit"])
+def predict(
+    data: Data, source: Source, output: Output, method: Method = None, overwrite: Overwrite = False, **reading: Any
 ) -> None:
-    """Fill a file's gaps with a method refitted on the study's cohort."""
+    """Give each patient in a file a risk and a decision. Exits 3 if some rows have a problem, and so no risk."""
     from . import applying
 
-    applying.apply("impute", data, folder, method, output, reading, draws=draws)
+    applying.predict(data, source.expanduser(), method, output.expanduser(), overwrite, reading)
 
 
-@with_flags(READING_FLAGS)
-def predict(data: Data, folder: From, output: Output, method: Method = None, **reading: Any) -> None:
-    """Give each patient in a file a risk and a decision."""
+def export(
+    folder: Folder,
+    output: Annotated[Path, text_option("The model file, such as model.json.", "FILE")],
+    method: Method = None,
+    calculator: Annotated[Path | None, text_option("Also write a page that works offline.", "HTML")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the final pipeline as a model file without patients' data, for `predict --from` and `--model`."""
     from . import applying
 
-    applying.apply("predict", data, folder, method, output, reading)
+    applying.export(folder.expanduser(), method, output.expanduser(), calculator, overwrite)
 
 
-COMMANDS = [impute, predict]
+COMMANDS = [impute, predict, export]

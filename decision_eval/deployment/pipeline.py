@@ -1,185 +1,181 @@
-"""A method refitted on the whole cohort, to fill a file or to give new patients a risk and a decision."""
+"""The final pipeline as parameters: it gives new patients a risk and a decision, and fits nothing."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..analysis.findings import Findings
-from ..analysis.verdict import WITHIN
 from ..cohort.new_patients import NewPatients
-from ..errors import InputError, RunError, unknown
-from ..evaluation.case import Case
-from ..evaluation.estimators import named
-from ..evaluation.plan import unsuitable
-from ..evaluation.study import Study
-from ..files.read import read_table
-from ..files.table import Table
-from ..imputers.base import pool_table
-from ..imputers.registry import METHODS
-from ..numerics.arrays import Floats, Keys
+from ..errors import InputError
+from ..numerics.arrays import Bools, Floats
 from ..numerics.threads import one_thread
-from ..pipeline import formula
-from ..pipeline.fitting import Fitting
-from ..pipeline.training import Training
-from ..seeds import mix, row_keys, seed_for
-
-Source: TypeAlias = pd.DataFrame | str | Path | Table
-Setting: TypeAlias = str | Sequence[str | float] | None
+from ..pipeline.design import Basis
+from ..pipeline.final import RareLevels, recoded
+from ..pipeline.fitted import Filler, FittedPipeline
+from ..pipeline.terms import written
+from .reader import Reader, for_python, require_a_usable_row
 
 
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """How risks and decisions are made."""
+
+    fitted: FittedPipeline
+    event: str
+    threshold: float
+    threshold_rule: str
+    """Either "stated", or the study's rule for learning one."""
+    needed: tuple[int, ...]
+    """The columns that a table of new patients must have."""
+    imputed: tuple[int, ...]
+    """The model's columns whose gaps are filled."""
+    rare_levels: RareLevels = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Pipeline:
-    """The pipeline that the study evaluated, fitted on everyone. It keeps the cohort's rows in memory."""
+    """One method's imputer, model and threshold, fitted on the whole cohort.
 
-    def __init__(self, case: Case, method: str, shrinkage: float = 1.0) -> None:
-        self.case, self.method, cohort = case, method, case.cohort
-        with one_thread():
-            training = Training(case.recipe, cohort.values, cohort.y, seed_for(case.study.seed, "everyone"))
-            try:
-                fitting = Fitting(training, case.method(method), shrinkage=shrinkage)
-                self.filler, self.fitted = fitting.filler, fitting.pipeline if cohort.outcome else None
-            except ValueError as error:
-                raise RunError(f"{method} could not be fitted on the whole cohort: {error}.") from error
-        self.notes = sorted(fitting.notes())
+    It comes from `results.pipeline()` or `de.load("model.json")`. It holds parameters and not the cohort, but a method
+    that copies patients' values keeps those.
+
+    Attributes
+    ----------
+    method : str
+        The method's name.
+    threshold : float
+        The risk from which the decision is 1.
+    notes : tuple of str
+        Fallbacks that the fit needed.
+
+    Examples
+    --------
+    >>> import decision_eval as de
+    >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+    >>> cohort = pd.DataFrame(synthetic)
+    >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+    >>> results.pipeline("mode")
+    <Pipeline: mode>
+    """
+
+    method: str
+    reader: Reader
+    filler: Filler | None
+    """None for a method that imputes no values."""
+    decisions: Decisions | None
+    """None without an outcome."""
+    notes: tuple[str, ...] = ()
+    holds: str = ""
+    """The patient data inside the imputer."""
+    cautions: Mapping[int, str] = field(default_factory=dict)
+    """By column, what to say if a new patient lacks it."""
 
     def __repr__(self) -> str:
-        return f"<Pipeline: {self.method}, fitted on {len(self.case.cohort):,} rows, which it holds>"
+        return f"<Pipeline: {self.method}{f', holding patient data ({self.holds})' if self.holds else ''}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        warnings.warn("A saved pipeline holds the cohort's patient data. Protect it as the cohort.", stacklevel=2)
+        if self.holds:
+            text = f"A saved {self.method} pipeline holds patient data ({self.holds}). Protect it as the cohort."
+            warnings.warn(text, stacklevel=2)
         return vars(self)
 
     @property
     def threshold(self) -> float:
-        wanted = self.case.study.threshold
-        assert self.fitted
-        return wanted if isinstance(wanted, float) else self.fitted.thresholds[wanted == "youden"]
+        return self._decisions.threshold
 
-    def impute(self, data: Source, *, draws: bool = False, **reading: Setting) -> pd.DataFrame:
-        """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
-        if not self.case.method(self.method).fills:
-            raise InputError(f"Method {self.method!r} imputes no values. Choose another with --method.")
-        patients, keys = self._read(data, reading, set())
-        with one_thread():
-            completed = list(self.filler.fill(patients.values, keys))
-        if draws:
-            frames = [patients.filled(draw.values) for draw in completed]
-            name = next(
-                n for n in ("draw", *(f"draw_{i}" for i in range(2, frames[0].shape[1] + 3))) if n not in frames[0]
-            )
-            return pd.concat([frame.assign(**{name: number}) for number, frame in enumerate(frames, 1)])
-        pooled = pool_table(completed, self.case.cohort.columns)
-        for j, column in enumerate(self.case.cohort.columns):
-            if column.kind == "count" and len(completed) > 1:
-                pooled[:, j] = np.clip(np.rint(pooled[:, j]), *(column.bounds or (0, np.inf)))
-        return patients.filled(pooled)
+    def predict(self, data: Any, **reading: Any) -> pd.DataFrame:
+        """Give each patient a risk and a decision, from their own values alone.
 
-    def predict(self, data: Source, **reading: Setting) -> pd.DataFrame:
-        """The table plus `risk`, `decision` (1 at or above the threshold) and `imputed`, the filled fields."""
-        recipe, strategy = self.case.recipe, self.case.method(self.method).strategy
-        if not (recipe.outcome and self.fitted):
-            raise InputError("This study has no outcome, so no model to predict with. Use impute.")
-        unused = (
-            set(recipe.targets)
-            if strategy == "drop"
-            else {j for j in recipe.targets if recipe.columns[j].name in recipe.outcome.derived_from}
-        )
-        patients, keys = self._read(data, reading, unused)
-        self._check_domains(patients.values)
-        unseen = np.isnan(patients.values).any(axis=0) & ~np.isnan(self.case.cohort.values).any(axis=0)
-        if strategy == "indicator" and (names := [recipe.columns[j].name for j in recipe.targets if unseen[j]]):
-            text = f"The cohort has no gaps in {', '.join(names)} to learn a flag from, so indicator acts as mode."
-            warnings.warn(text, stacklevel=2)
-        with one_thread():
-            risk = self.fitted.risk(patients.values, keys)
-        decision = pd.array(risk >= np.float32(self.threshold), dtype="Int64")
-        decision[np.isnan(risk)] = pd.NA
-        imputed = np.full(len(risk), "", dtype=object)
-        for j in self.case.cohort.predictors:
-            if self.case.method(self.method).fills or j not in recipe.targets:
-                imputed[np.isnan(patients.values[:, j])] += f"; {recipe.columns[j].name}"
-        extra = {"risk": risk.astype(float).round(8), "decision": decision, "imputed": [text[2:] for text in imputed]}
-        return patients.annotated(pd.DataFrame(extra))
+        Parameters
+        ----------
+        data : DataFrame, str or Path
+            A pandas or Polars frame, or a file. Any outcome in it is ignored.
+        **reading
+            `sheet`, `encoding`, `decimal`, `missing`, `real` and `detection_limit`, where they differ from the study's.
 
-    def reading(self, data: Source, given: Mapping[str, Setting]) -> Study:
-        """How to read `data`. The study's sheet, encoding and decimal mark apply to its own file only.
+        Returns
+        -------
+        DataFrame
+            The table, plus `risk`, `decision` (1 at or above the threshold), `imputed` (the filled fields) and
+            `problem` (why a row has no risk).
 
-        `missing` and `real` add to the study's lists.
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> results.pipeline().predict(pd.DataFrame({"age": [50], "sbp": [None]}))["imputed"].tolist()
+        ['sbp']
         """
-        study = self.case.study
-        name = data.name if isinstance(data, Table) else Path(data).name if isinstance(data, str | Path) else ""
-        own = name == Path(str(study.data)).name
-        kept = {key: getattr(study, key) if own else None for key in ("sheet", "encoding", "decimal")}
-        new = study.changed(**kept | {key: value for key, value in given.items() if value is not None})
-        return new.changed(
-            **{key: [*dict.fromkeys(getattr(study, key) + getattr(new, key))] for key in ("missing", "real")}
-        )
+        return for_python(*self.predicted(data, reading))
 
-    def _read(self, data: Source, reading: Mapping[str, Setting], unused: set[Any]) -> tuple[NewPatients, Keys]:
-        study, cohort = self.reading(data, reading), self.case.cohort
-        needed = [j for j in range(len(cohort.columns)) if j not in unused]
-        patients = NewPatients(data if isinstance(data, Table) else read_table(data, study), study, cohort, needed)
-        for text in patients.warnings:
-            warnings.warn(text, stacklevel=3)
-        keys = mix(row_keys(patients.values), seed_for(study.seed, "new patients"))
-        if patients.ids is not None:  # so that patients with equal values get their own draws
-            keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))
-        return patients, keys
+    def impute(self, data: Any, *, draws: bool = False, **reading: Any) -> pd.DataFrame:
+        """The table with its gaps filled as for a prediction. The arguments are those of `Results.impute`."""
+        if not self.filler:
+            raise InputError(f"Method {self.method!r} imputes no values. Choose another with --method.")
+        patients = self.reader.read(data, reading, range(len(self.reader.intake.columns)))
+        return for_python(self.reader.filled(patients, self.filler, draws), patients)
 
-    def _check_domains(self, values: Floats) -> None:
-        names, factors = [column.name for column in self.case.cohort.columns], set().union(*self.case.terms)
-        if problems := [
-            p for f in sorted(factors, key=repr) if (p := formula.outside_domain(f, values[:, names.index(f.column)]))
-        ]:
-            raise InputError(*problems)
+    def predicted(self, data: Any, reading: Mapping[str, Any]) -> tuple[pd.DataFrame, NewPatients]:
+        """The table for `predict`, and how it was read."""
+        decisions = self._decisions
+        patients = self.reader.read(data, reading, decisions.needed)
+        self._block_undefined(patients)
+        require_a_usable_row(patients)
+        usable, gaps = patients.usable, np.isnan(patients.values)
+        for j, text in self.cautions.items():
+            if gaps[usable, j].any():
+                warnings.warn(text, stacklevel=3)
+        values, keys = recoded(patients.values, decisions.rare_levels), self.reader.keys(patients)
+        with one_thread():
+            risk: Floats = np.where(usable, decisions.fitted.risk(values, keys), np.float32("nan"))
+        # In single precision, as the study judged it.
+        decision = pd.arrays.IntegerArray((risk >= np.float32(decisions.threshold)).astype(np.int64), np.isnan(risk))
+        extra = {
+            "risk": risk.astype(float).round(8),
+            "decision": decision,
+            "imputed": self._named(gaps[:, decisions.imputed] & usable[:, None]),
+            "problem": patients.problems,
+        }
+        return patients.annotated(pd.DataFrame(extra, copy=False)), patients
+
+    @property
+    def _decisions(self) -> Decisions:
+        if not self.decisions:
+            raise InputError("This study has no outcome, so no model to predict with. Use impute.")
+        return self.decisions
+
+    @cached_property
+    def partial_bases(self) -> list[Basis]:
+        """The model's factors that some numbers have no value of, such as a logarithm."""
+        fitted = self._decisions.fitted
+        bases = dict.fromkeys(basis for i in fitted.strategy.kept for basis in fitted.design.products[i])
+        return [b for b in bases if not b.by_level and any(s.needs_positive or s.is_root for s in b.factor.steps)]
+
+    def _block_undefined(self, patients: NewPatients) -> None:
+        for basis in self.partial_bases:
+            if (rows := basis.factor.undefined(patients.values[:, basis.place]) & patients.usable).any():
+                text = f"Column {basis.factor.column!r} has a value for which {written((basis.factor,))} is undefined."
+                patients.block(rows, text)
+                warnings.warn(f"{text} Rows with it get no risk.", stacklevel=4)
+
+    def _named(self, filled: Bools) -> np.ndarray:
+        """Each row's filled fields. The text is made once for each pattern, as there are few."""
+        names = np.array([self.reader.intake.columns[j].name for j in self._decisions.imputed], dtype=object)
+        packed = np.ascontiguousarray(np.packbits(np.c_[filled, np.zeros(len(filled), bool)], axis=1))
+        _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        return np.array(["; ".join(names[row]) for row in filled[first]], dtype=object)[pattern]
 
 
-def refit(results: Findings, method: Any, model: Any, filling: bool) -> Pipeline:
-    if len(results.cohorts) > 1:
-        raise InputError("This study has several cohorts, so no one pipeline. Run a study of the cohort that you want.")
-    case = results.cohorts[0].case
-    given, estimators = named({"methods": None if method is None else [method], "model": model})
-    name = _recommended(results, filling) if method is None else given["methods"][0]
-    if model is not None and given["model"] != case.study.model:
-        raise InputError(
-            f"The study's model is {case.study.model}, not {given['model']}. Pass the one that it evaluated."
-        )
-    case = replace(case, estimators={**case.estimators, **estimators})
-    if name not in METHODS and name not in case.estimators:
-        own = f"Method {name!r} is your own imputer, which is never stored. Pass it again from Python."
-        raise InputError(own if name in case.methods else unknown("method", name, case.methods))
-    if name in METHODS and (reason := unsuitable(METHODS[name], case.cohort)):
-        raise InputError(f"Method {name!r} does not suit this study. {reason}")
-    if filling:  # no model is needed
-        case = replace(case, study=case.study.changed(model="logistic"))
-    elif case.study.model != "logistic" and case.study.model not in case.estimators:
-        raise InputError(f"The model is your own {case.study.model}, which is never stored. Pass it again from Python.")
-    if name not in case.methods or case.study.protocol == "apparent":
-        warnings.warn(f"This study did not evaluate {name} on new patients.", stacklevel=3)
-    if holds := case.method(name).holds:
-        warnings.warn(
-            f"The fitted {name} pipeline holds patient data ({holds}). Protect it as the cohort.", stacklevel=3
-        )
-    return Pipeline(case, name)
+def refit(results: Any, method: Any, model: Any, filling: bool) -> Pipeline:
+    """Until Results is a Deployable."""
+    from importlib import import_module
 
-
-def _recommended(results: Findings, filling: bool) -> str:
-    verdict, case = results.verdict(), results.cohorts[0].case
-    if verdict.method is None:
-        guess = f" The best guess is {verdict.best_guess}." if verdict.best_guess else f" {verdict.text}"
-        raise InputError(f"The study recommends no method. Choose one with --method: {', '.join(case.methods)}.{guess}")
-    if not filling or case.method(verdict.method).fills:
-        return verdict.method
-    for standing in verdict.standings:
-        if standing.status == WITHIN and case.method(standing.method).fills:
-            warnings.warn(
-                f"The recommended {verdict.method} imputes nothing. Using {standing.method}, the simplest method "
-                "within the margin that does.",
-                stacklevel=4,
-            )
-            return standing.method
-    raise InputError(f"The recommended {verdict.method} imputes no values. Choose another with --method.")
+    if filling and method is None:
+        method = import_module(f"{__package__}.impute")._best_that_fills(results)
+    return import_module(f"{__package__}.refit").refit(results, method, model)  # type: ignore[no-any-return]

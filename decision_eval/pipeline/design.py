@@ -75,8 +75,11 @@ class Design:
         """For an equation: one column per term, in its own units."""
         places = {column.name: j for j, column in enumerate(columns)}
         products = [tuple(_basis(f, columns, places[f.column], values, codes) for f in term) for term in terms]
-        names = ("intercept", *map(written, terms))
-        return cls(((), *products), names, (0.0,) * len(names), (1.0,) * len(names))
+        return cls.unscaled(((), *products), ("intercept", *map(written, terms)))
+
+    @classmethod
+    def unscaled(cls, products: tuple[tuple[Basis, ...], ...], names: tuple[str, ...]) -> Self:
+        return cls(products, names, (0.0,) * len(names), (1.0,) * len(names))
 
     @cached_property
     def sources(self) -> list[frozenset[int]]:

@@ -13,7 +13,7 @@ from ..files.table import listed
 from ..files.text import folded
 from ..imputers.base import Completed
 from ..numerics.arrays import Floats
-from ..outcomes import AnyEquation, Equation
+from ..outcomes import AnyEquation
 from .design import Codes, Design, term_problems
 from .formula import columns_of, parse_term
 from .modelling import Modelling, RiskModel
@@ -134,7 +134,7 @@ class PublishedEquation:
 
 @dataclass(frozen=True)
 class FixedRisk:
-    equation: Equation
+    equation: AnyEquation
     notes: Sequence[str] = ()
 
     def risk(self, x: Floats) -> Floats:
@@ -154,6 +154,13 @@ class FixedEquation(Modelling):
     def bends(self) -> bool:
         """It learns nothing, so it cannot learn what a filled constant stands for."""
         return False
+
+    def knows(self, column: str, level: str) -> bool:
+        """Whether the equation itself gives this level away: by name, or as a number that it multiplies."""
+        named = {factor.level for term in self.terms for factor in term if factor.column == column}
+        stated = (levels for name, levels in self.published.levels.items() if folded(name) == folded(column))
+        spellings = {folded(name) for name in named.union(*stated) if name}
+        return None in named or not spellings.isdisjoint({folded(level), self.codes.get(column, {}).get(level)})
 
     def design(self, columns: Sequence[Column], values: Floats) -> Design:
         return Design.stated(columns, self.terms, values, self.codes)
@@ -196,5 +203,5 @@ def _another_unit(name: str, values: Floats, usual: Range) -> Iterator[str]:
         yield (
             f"Column {name!r} has a median of {median:.3g}, but the equation was made for values from {usual.low:g} to "
             f"{usual.high:g}{f', with a median of {usual.median:g}' if usual.median else ''}. That looks like another "
-            "unit. Convert the column, or, if the unit is right, take its range out of the equation's file."
+            "unit. Convert the column, or, if the unit is right, use a typed equation without that range."
         )

@@ -1,5 +1,6 @@
 """Reading an equation: typed from a paper as TOML, or inside an exported model file."""
 
+import hashlib
 import json
 import math
 import tomllib
@@ -67,7 +68,15 @@ def read_model_file(path: Path) -> dict[str, Any]:
         )
     if version != VERSION:
         raise damaged(path, f"its version is {version!r}")
+    if content.get("checksum") != checksum(content):
+        raise damaged(path, "it was changed after it was exported")
     return content
+
+
+def checksum(content: Mapping[str, Any]) -> str:
+    """Of the values, so that a file survives another layout or line ending, and a changed digit is noticed."""
+    values = json.loads(json.dumps({key: content[key] for key in content if key != "checksum"}), parse_int=float)
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def damaged(path: Path, cause: object) -> InputError:

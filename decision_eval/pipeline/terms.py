@@ -78,22 +78,20 @@ class Step:
                 return _nonlinear_term(x, self.numbers, self.numbers[self.size - 1])
         return _WITH_A_NUMBER[self.function](x, self.numbers[0])
 
-    def learned(self, observed: Floats, min_cell: int) -> "Step":
-        """With what was left to the data: knots, a centre or a floor. None lies beyond the `min_cell` outermost."""
+    def learned(self, x: Floats) -> "Step":
+        """With what was left to the data: knots, a centre or a floor."""
         lacks_numbers = self.expands and not self.numbers
         if not (lacks_numbers or (self.needs_positive and self.floor is None)):
             return self
-        observed = np.sort(observed[~np.isnan(observed) & ~self.undefined(observed)])
-        if not len(observed):
+        if not len(observed := x[~np.isnan(x) & ~self.undefined(x)]):
             raise ValueError(f"its training rows have no value for a {self.function} term")
-        inner = min(min_cell, (len(observed) + 1) // 2)
         if not lacks_numbers:
-            return replace(self, floor=float(observed[inner - 1]))
-        if self.function == "poly":  # any centre gives the same curve, so one that is published may be short
-            return replace(self, numbers=(float(observed.mean() if min_cell == 1 else f"{observed.mean():.4g}"),))
+            return replace(self, floor=float(observed.min()))
+        if self.function == "poly":
+            return replace(self, numbers=(float(observed.mean()),))
         outer = _OUTER_KNOT.get(self.size, 0.05)
         knots = np.quantile(observed, np.linspace(outer, 1 - outer, self.size))
-        return Step("spline", tuple(np.unique(knots.clip(observed[inner - 1], observed[-inner])).tolist()))
+        return Step("spline", tuple(np.unique(knots).tolist()))
 
     def around(self, text: str, looseness: int) -> tuple[str, int]:
         """This step written around the text of its argument, and how loosely the result binds."""
@@ -159,10 +157,10 @@ class Factor:
             x = step(x)
         return undefined
 
-    def learned(self, x: Floats, min_cell: int = 1) -> "Factor":
+    def learned(self, x: Floats) -> "Factor":
         factor = replace(self, steps=())
         for step in self.steps:
-            factor = factor.then(step.learned(factor(x), min_cell))
+            factor = factor.then(step.learned(factor(x)))
         return factor
 
     def expanded(self) -> Iterator["Factor"]:

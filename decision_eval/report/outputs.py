@@ -31,6 +31,7 @@ CSV_FILES = (
     Csv("validation"),
     Csv("recalibration"),
     Csv("centres"),
+    Csv("model", decimals=None),
 )
 OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for csv in CSV_FILES))
 

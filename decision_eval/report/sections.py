@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
-from . import figures, validation
+from . import figures, tables_model, validation
 from .figures import Builder
 from .view import View
 
@@ -30,6 +30,7 @@ SECTIONS = (
         code=validation,
     ),
     Section("centres", "By centre", lambda view: len(view.frame("centres")), code=validation),
+    Section("model", "The final model", lambda view: view.outcome and not view.study.simulate, code=tables_model),
     Section("values", "The imputed values", figures=figures.of_values),
     Section("run", "Methods, costs and failures"),
     Section("cohort", "The cohort"),

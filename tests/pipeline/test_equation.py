@@ -1,6 +1,5 @@
 """A typed equation: its risks against those computed by hand, and its checks against a cohort."""
 
-import json
 from math import exp, log
 
 import numpy as np
@@ -13,7 +12,7 @@ from pytest import approx
 from decision_eval.errors import InputError
 from decision_eval.imputers.base import Completed
 from decision_eval.pipeline.equation import PublishedEquation
-from decision_eval.pipeline.equation_file import FORMAT, read_equation
+from decision_eval.pipeline.equation_file import read_equation
 from tests.cohorts import case_of
 
 LOGIT = 'link = "logit"\nintercept = -3.2\n[coefficients]\n'
@@ -134,8 +133,6 @@ def test_a_name_with_a_dot_needs_no_quotes_and_the_intercept_may_stand_among_the
     assert (equation.columns, equation.categorical, equation.model.intercept) == (("ph.ecog", "sex"), ("sex",), 1)
 
 
-def test_an_equation_survives_json(typed, tmp_path):
-    equation = typed(PAPER + "[ranges]\nbili = [0.3, 8]")
-    content = {"format": FORMAT, "version": 1, "equation": TypeAdapter(PublishedEquation).dump_python(equation)}
-    (tmp_path / "model.json").write_text(json.dumps(content))
-    assert read_equation(tmp_path / "model.json") == equation
+def test_an_equation_survives_json(typed):
+    equation, adapter = typed(PAPER + "[ranges]\nbili = [0.3, 8]"), TypeAdapter(PublishedEquation)
+    assert adapter.validate_json(adapter.dump_json(equation)) == equation

@@ -1,0 +1,139 @@
+"""One method's pipeline on the whole cohort: what the report prints, `predict` uses and `export` writes."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..columns import Column
+from ..errors import RunError
+from ..evaluation.case import Case
+from ..files.table import listed
+from ..numerics.arrays import Bools
+from ..numerics.threads import one_thread
+from ..pipeline.equation import FixedEquation
+from ..pipeline.final import RareLevels, flagged, in_units
+from ..pipeline.fitted import FittedPipeline
+from ..pipeline.fitting import Fitting
+from ..pipeline.modelling import Regression
+from ..pipeline.terms import Factor, written
+from ..pipeline.training import Training
+from .findings import Findings
+from .publishable import Publishable
+from .shrinkage import shrinkage_factor
+
+
+class FinalFit:
+    """`case` is that of `findings.developed`, with a user's own estimators if they are needed. It has an outcome."""
+
+    def __init__(self, findings: Findings, case: Case, method: str) -> None:
+        assert case.modelling
+        self.case, self.method, self.modelling = case, case.method(method), case.modelling
+        self.publishable = Publishable(findings.disclosure(findings.developed), case.study)
+        self.shrinkage = shrinkage_factor(findings.developed, method)
+
+    @property
+    def has_equation(self) -> bool:
+        return isinstance(self.modelling, Regression | FixedEquation)
+
+    @cached_property
+    def needed(self) -> tuple[int, ...]:
+        """The columns that a new patient's risk can depend on."""
+        recipe = self.case.recipe
+        sources = [j for j in recipe.targets if recipe.columns[j].name in self.modelling.outcome.derived_from]
+        unused = sources if self.method.keeps_targets else recipe.targets
+        return tuple(j for j in range(len(recipe.columns)) if j not in unused)
+
+    @property
+    def why_unpublishable(self) -> str:
+        """A sentence, or nothing if the model can be printed."""
+        if not self.has_equation:
+            return f"The model is your own {self.case.study.model}, which has no equation."
+        if sparse := self.publishable.too_sparse(self.needed):
+            return (
+                f"Fewer than {self.publishable.min_cell} patients have a value of {listed(map(repr, sparse))}, so the "
+                "model would disclose theirs. Leave it out of the study."
+            )
+        return ""
+
+    @cached_property
+    def rare_levels(self) -> RareLevels:
+        """How the model reads them. One that was developed elsewhere keeps its own coefficients for them."""
+        counted_as = self.publishable.counted_as if self.has_equation else {}
+        return counted_as if self.modelling.refits else {}
+
+    @cached_property
+    def shown_columns(self) -> tuple[Column, ...]:
+        """Without rare levels' names, but for those that a published equation has made known."""
+        columns = list(self.publishable.intake.columns)
+        if isinstance(self.modelling, FixedEquation):
+            for j, own in enumerate(self.case.cohort.columns):
+                pairs = zip(own.levels, columns[j].levels, strict=True)
+                levels = tuple(name if self.modelling.knows(own.name, name) else hidden for name, hidden in pairs)
+                columns[j] = replace(columns[j], levels=levels)
+        return tuple(columns)
+
+    def fitting(self, shrinkage: float, new_gaps: Bools | None = None) -> tuple[Fitting, FittedPipeline]:
+        """The pipeline is in the columns' own units, if it has an equation."""
+        with one_thread():
+            try:
+                fitting = Fitting(self._training, self.method, new_gaps, shrinkage=shrinkage)
+                fitted = fitting.pipeline
+            except ValueError as error:
+                raise RunError(f"{self.method.name} could not be fitted on the whole cohort: {error}.") from error
+        return fitting, self._published(fitted) if self.has_equation else fitted
+
+    def for_complete_patients(self, shrinkage: float) -> tuple[Fitting, FittedPipeline]:
+        """Quicker, as it fits nothing to fill new patients."""
+        return self.fitting(shrinkage, np.zeros((1, len(self.case.cohort.columns)), dtype=bool))
+
+    def threshold(self, fitted: FittedPipeline) -> float:
+        if isinstance(wanted := self.case.study.threshold, float):
+            return wanted
+        # Youden's lies between two patients' risks.
+        return float(f"{fitted.thresholds.youden:.2g}") if wanted == "youden" else fitted.thresholds.event_rate
+
+    def terms(self, fitted: FittedPipeline) -> list[str]:
+        """The intercept and the terms of the model for complete patients, then any missing flags."""
+        columns, strategy = self.case.cohort.columns, fitted.strategy
+        flags = (f"missing({written((Factor(columns[j].name),))})" for j in flagged(strategy))
+        return [*(fitted.design.names[i] for i in strategy.kept), *flags]
+
+    def notes(self, fitting: Fitting) -> list[str]:
+        """Without any rare level's name."""
+        notes, columns = sorted(map(self.publishable.disclosure.text, fitting.notes())), self.shown_columns
+        for j, levels in self.rare_levels.items():
+            if j in self.needed:
+                others = listed(dict.fromkeys(repr(columns[j].levels[instead]) for instead in levels.values()))
+                notes.append(
+                    f"Levels of {columns[j].name!r} with fewer than {self.publishable.min_cell} patients count as "
+                    f"{others}. A model file does not name them, and so gives such patients no risk."
+                )
+        return notes
+
+    @cached_property
+    def _training(self) -> Training:
+        case, modelling, publishable = self.case, self.modelling, self.publishable
+        if isinstance(modelling, Regression):
+            modelling = replace(modelling, terms=publishable.single_terms(modelling.terms))
+        elif self.has_equation:
+            terms = tuple(tuple(map(publishable.with_constants, term)) for term in modelling.terms)
+            modelling = replace(modelling, terms=terms)
+        values = publishable.values if self.has_equation else case.cohort.values
+        return Training(replace(case.recipe, modelling=modelling), values, case.cohort.y, case.final_seed)
+
+    def _published(self, fitted: FittedPipeline) -> FittedPipeline:
+        """With the terms named in the grammar of equations."""
+        fitted = in_units(fitted)
+        if not self.modelling.refits:
+            return fitted
+        own, shown = self.case.cohort.columns, self.shown_columns
+        products = []
+        for bases in fitted.design.products:
+            products.append(list(bases))
+            for place, basis in enumerate(bases):
+                if basis.factor.level in own[basis.place].levels:
+                    level = shown[basis.place].levels[own[basis.place].levels.index(basis.factor.level)]
+                    products[-1][place] = replace(basis, factor=replace(basis.factor, level=level))
+        names = tuple(written(tuple(basis.factor for basis in bases)) or "intercept" for bases in products)
+        return replace(fitted, design=fitted.design.unscaled(tuple(map(tuple, products)), names))

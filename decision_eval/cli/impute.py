@@ -1,0 +1,35 @@
+"""The command `impute`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from .flags import READING_FLAGS, Data, with_flags
+from .output_flags import Method, Output, Overwrite
+
+ENDINGS = [("imputed", *problem, *draw) for problem in ((), ("problem",)) for draw in ((), ("draw",))]
+"""The last columns of a file that this command wrote."""
+
+
+@with_flags([*READING_FLAGS, "detection_limit"])
+def impute(
+    data: Data,
+    folder: Annotated[Path, Option("--from", help="The results folder of a study.", metavar="DIR")],
+    output: Output,
+    method: Method = None,
+    draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
+    overwrite: Overwrite = False,
+    **reading: Any,
+) -> None:
+    """Fill a file's gaps with a method refitted on the study's cohort. Exits 3 if some rows have a problem."""
+    from ..deployment import impute as filling
+    from ..deployment.outputs import ends_in, require_writable
+    from . import applying
+
+    output = output.expanduser()
+    results = applying.opened(folder.expanduser(), data, output)
+    require_writable(output, (), ends_in(*ENDINGS), overwrite)
+    imputed = filling.impute(results, data, method, draws, reading)
+    heading = f"Method: {imputed.method}, refitted on {len(results.developed.cohort):,} rows"
+    applying.write(imputed.frame, imputed.patients, output, [heading], imputed.notes)

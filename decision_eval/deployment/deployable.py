@@ -1,0 +1,157 @@
+"""What a study's results offer beyond their tables: the final model, and its use on new patients."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..analysis import final_model
+from ..analysis.findings import Findings
+from .export import export
+from .impute import impute
+from .pipeline import Pipeline
+from .reader import for_python
+from .refit import refit
+
+
+class Deployable(Findings):
+    """Each method here fits on the whole cohort. `method` is a name or your own imputer, by default the recommended."""
+
+    def model(self, method: Any = None) -> pd.DataFrame:
+        """The final model's equation, in the columns' own units.
+
+        Parameters
+        ----------
+        method : str, optional
+            Default: the recommended one.
+
+        Returns
+        -------
+        DataFrame
+            A row per `term`: its `coefficient`, and that `unshrunk`; its odds or hazard `ratio` before shrinkage, with
+            the 95% interval from `low` to `high`; and its value for the report's `example` patient.
+
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> results.model("mode")["term"].tolist()
+        ['intercept', 'age', 'sbp']
+        """
+        return final_model.model(self, method)
+
+    def pipeline(self, method: Any = None, *, model: Any = None) -> Pipeline:
+        """The final pipeline, to call `predict` or `impute` many times with one fit.
+
+        Parameters
+        ----------
+        method : str or estimator, optional
+            Default: the recommended one.
+        model : estimator, optional
+            Your own classifier again, if these results were loaded from a folder.
+
+        Returns
+        -------
+        Pipeline
+            Parameters, without the cohort. A method that keeps patients' values warns of that.
+
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> results.pipeline("mode")
+        <Pipeline: mode>
+        """
+        return refit(self, method, model)
+
+    def predict(self, data: Any, method: Any = None, *, model: Any = None, **reading: Any) -> pd.DataFrame:
+        """Give new patients a risk and a decision.
+
+        Parameters
+        ----------
+        data, **reading
+            As for `Pipeline.predict`.
+        method, model
+            As for `pipeline`.
+
+        Returns
+        -------
+        DataFrame
+            The table, plus `risk`, `decision`, `imputed` and `problem`.
+
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> results.predict(pd.DataFrame({"age": [50, 60], "sbp": [130, None]}))["imputed"].tolist()
+        ['', 'sbp']
+        """
+        return refit(self, method, model).predict(data, **reading)
+
+    def impute(self, data: Any, method: Any = None, *, draws: bool = False, **reading: Any) -> pd.DataFrame:
+        """Fill a table's gaps.
+
+        Parameters
+        ----------
+        data, **reading
+            As for `Pipeline.predict`.
+        method : str or estimator, optional
+            Default: the recommended one, or if that imputes nothing, the best one that does.
+        draws : bool, default False
+            Whether to give every draw of a multiple imputation, numbered in `draw`.
+
+        Returns
+        -------
+        DataFrame
+            The filled table, plus `imputed`, which names the filled fields.
+
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> results.impute(pd.DataFrame({"age": [50, 60], "sbp": [130, None]}))["sbp"].tolist()
+        [130.0, 135.0]
+        """
+        imputed = impute(self, data, method, draws, reading)
+        return for_python(imputed.frame, imputed.patients)
+
+    def export(
+        self, path: str | Path, method: Any = None, *, calculator: str | Path | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write the final pipeline as a model file, which holds no patient's values.
+
+        Parameters
+        ----------
+        path : str or Path
+            A name that ends in .json.
+        method : str, optional
+            Default: the recommended one. One that needs patients' values is refused, with the best that does not.
+        calculator : str or Path, optional
+            Also write an offline page under this name.
+        overwrite : bool, default False
+            Whether to replace a file that is not an earlier export.
+
+        Returns
+        -------
+        Path
+            The model file, for `de.load`.
+
+        Examples
+        --------
+        >>> import decision_eval as de
+        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
+        >>> cohort = pd.DataFrame(synthetic)
+        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
+        >>> de.load(results.export("model.json", "mode"))
+        <Pipeline: mode>
+        """
+        export(self, path, method, calculator, overwrite)
+        return Path(path).expanduser()

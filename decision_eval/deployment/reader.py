@@ -1,0 +1,100 @@
+"""Reading new patients as the cohort was read, and giving their table back with its gaps filled."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ..cohort.cohort import Cohort
+from ..cohort.intake import Intake
+from ..cohort.new_patients import NewPatients
+from ..errors import InputError, unknown
+from ..evaluation.study import Study, make_study
+from ..files.read import read_table
+from ..files.table import Table
+from ..imputers.base import pool_table
+from ..numerics.arrays import Keys
+from ..numerics.threads import one_thread
+from ..pipeline.fitted import Filler
+from ..seeds import mix, row_keys, seed_for
+
+READING = ("sheet", "encoding", "decimal", "missing", "real", "detection_limit")
+"""The settings that say how a file of new patients differs from the cohort's."""
+Reading = Mapping[str, Any]
+_AS_THE_COHORT = Study()
+
+
+class OwnFile(NamedTuple):
+    """The study's sheet, encoding and decimal mark apply to this file only."""
+
+    name: str
+    rows: int
+    settings: Reading
+
+
+@dataclass(frozen=True)
+class Reader:
+    intake: Intake
+    seed: int = 0
+    own_file: OwnFile | None = None
+
+    @classmethod
+    def of(cls, cohort: Cohort, study: Study) -> Self:
+        settings = {key: getattr(study, key) for key in ("sheet", "encoding", "decimal")}
+        own = OwnFile(cohort.reading.source, cohort.reading.rows, settings)
+        return cls(Intake.of(cohort, study), study.seed, own if own.name == Path(str(study.data)).name else None)
+
+    def read(self, data: Any, reading: Reading, needed: Sequence[int]) -> NewPatients:
+        """`data` is a file or a frame. It must have the `needed` columns."""
+        if strange := [unknown("setting", key, READING) for key in reading if key not in READING]:
+            raise InputError(*strange)
+        own = self.own_file
+        own = own if own and isinstance(data, str | Path) and Path(data).name == own.name else None
+        settings = {**(own.settings if own else {}), **{k: v for k, v in reading.items() if v is not None}}
+        spec = make_study(settings) if settings else _AS_THE_COHORT
+        table = read_table(data, spec)
+        patients = NewPatients(table, self.intake, needed, spec, own is not None and self._patients(table) == own.rows)
+        for text in patients.warnings:
+            warnings.warn(text, stacklevel=4)
+        return patients
+
+    def keys(self, patients: NewPatients) -> Keys:
+        """What a patient's random draws follow from."""
+        keys = mix(row_keys(patients.values), seed_for(self.seed, "new patients"))
+        if patients.ids is not None:  # so that patients with equal values get their own draws
+            keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))
+        return keys
+
+    def filled(self, patients: NewPatients, filler: Filler, draws: bool) -> pd.DataFrame:
+        """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
+        require_a_usable_row(patients)
+        with one_thread():
+            completed = list(filler.fill(patients.values, self.keys(patients)))
+        if draws:
+            frames = [patients.filled(draw.values) for draw in completed]
+            names = ("draw", *(f"draw_{i}" for i in range(2, frames[0].shape[1] + 3)))
+            name = next(name for name in names if name not in frames[0])
+            return pd.concat([frame.assign(**{name: number}) for number, frame in enumerate(frames, 1)])
+        pooled = pool_table(completed, self.intake.columns)
+        for j, column in enumerate(self.intake.columns):
+            if column.kind == "count" and len(completed) > 1:
+                pooled[:, j] = np.clip(np.rint(pooled[:, j]), *(column.bounds or (0, np.inf)))
+        return patients.filled(pooled)
+
+    def _patients(self, table: Table) -> int:
+        is_long = self.intake.id in table.places and self.intake.time
+        return table.column(str(self.intake.id)).nunique() if is_long else len(table.frame)
+
+
+def require_a_usable_row(patients: NewPatients) -> None:
+    if not patients.usable.any():
+        raise InputError(*(patients.warnings or patients.problems[:5]))
+
+
+def for_python(frame: pd.DataFrame, patients: NewPatients) -> pd.DataFrame:
+    """A frame cannot declare missing codes as an SPSS file does, so they become gaps."""
+    return patients.table.with_codes_as_gaps(frame)

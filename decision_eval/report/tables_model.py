@@ -1,0 +1,50 @@
+"""The tables of the final model's section."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from . import words
+from .table import Entry, Table
+from .view import View
+
+
+def about(view: View) -> Any:
+    return next(view.frame("model_about").itertuples())
+
+
+def equation(view: View) -> Table:
+    """With digits enough to compute risks from it."""
+    assert view.outcome
+    is_shrunk, ratio = about(view).shrinkage < 1, view.outcome.ratio_name.capitalize()
+
+    def entries(row: Any) -> Iterator[Entry]:
+        yield row.term, "", "Coefficient", number(row.coefficient)
+        if is_shrunk:
+            yield row.term, "", "Before shrinkage", number(row.unshrunk)
+        if words.defined(row.ratio):
+            yield row.term, "", ratio, _ratio(row.ratio)
+        if words.defined(row.low):
+            yield row.term, "", "95% interval", f"{_ratio(row.low)} to {_ratio(row.high)}"
+
+    return Table("Term", (entry for row in view.frame("model").itertuples() for entry in entries(row)))
+
+
+def example(view: View) -> Table:
+    rows: Any = view.frame("model").dropna(subset="example").itertuples()
+    entries = [
+        (row.term, "", label, number(value))
+        for row in rows
+        if row.example
+        for label, value in (("Value", row.example), ("× coefficient", row.example * row.coefficient))
+    ]
+    return Table("Term", [*entries, ("S, their sum", "", "× coefficient", number(about(view).example_sum))])
+
+
+def number(value: float) -> str:
+    """With a hyphen for the minus, so that it can be pasted into an equation's file."""
+    return f"{value + 0.0:.8g}" if words.defined(value) else words.UNDEFINED
+
+
+def _ratio(value: float) -> str:
+    """Per unit of a finely measured column, a ratio is close to 1."""
+    return f"{value:.5f}" if abs(value - 1) < 0.001 else f"{value:.3f}" if 0.1 < value < 10 else words.odds_ratio(value)
