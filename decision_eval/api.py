@@ -13,6 +13,7 @@ import joblib
 
 from .analysis.shrinkage import shrinkage_factor
 from .analysis.stored import Stored
+from .deployment.model_file import load_model, names_a_model_file
 from .errors import InputError
 from .evaluation.case import Case
 from .evaluation.cases import description, with_development
@@ -164,20 +165,42 @@ def run(
     return compare(out=out, jobs=jobs, scheduler=scheduler, progress=progress, **settings)
 
 
-def load(directory: str | Path) -> Results:
-    """Open a results folder. It runs no code from it, and refits nothing."""
+def load(directory: str | Path) -> Any:
+    """Open a results folder, or an exported model file. It runs no code from either, and refits nothing.
+
+    Parameters
+    ----------
+    directory : str or Path
+        The folder of an earlier run, or a file that `export` wrote.
+
+    Returns
+    -------
+    Results, Scan or Pipeline
+        What the folder's run gave, or a model file's pipeline.
+
+    Examples
+    --------
+    >>> import decision_eval as de
+    >>> from decision_eval.studies.examples import results
+    >>> de.load(results().export("model.json", "expected"))
+    <Pipeline: expected>
+    """
+    return load_model(directory) if names_a_model_file(directory) else load_folder(directory)
+
+
+def load_folder(directory: str | Path) -> Results | Scan:
     path = Path(directory).expanduser() / STORE
     if not path.is_file():
         raise InputError(f"{directory} is not a results folder: it has no {STORE}. Give the folder of an earlier run.")
-    return cast(Results, opened(Store(path)))
+    return opened(Store(path))
 
 
 def rewrite(directory: str | Path, threshold: float | str | None = None) -> Results | Scan:
     """Write a folder's report and tables again. A new threshold becomes the study's, for `predict` too."""
     directory = Path(directory).expanduser()
-    load(directory)  # a folder that is not ours is refused before it is locked
+    load_folder(directory)  # a folder that is not ours is refused before it is locked
     with claimed(directory):
-        results, saved = load(directory), directory / STUDY_FILE
+        results, saved = load_folder(directory), directory / STUDY_FILE
         if edited := _was_edited(saved, results.study):
             warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
         if threshold is not None:

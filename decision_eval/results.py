@@ -1,4 +1,4 @@
-"""What the API returns: a study's stored predictions, scored on demand. Nothing here refits a method."""
+"""What the API returns: a study's stored predictions, scored on demand."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from .analysis.check import Check, check
-from .analysis.findings import Findings
 from .analysis.scan import ScanSummary, scan_summary
 from .analysis.shareable import table
 from .analysis.stored import Stored
-from .deployment.pipeline import Pipeline, refit
+from .deployment.deployable import Deployable
 from .errors import InputError
 from .evaluation.case import Case
 from .evaluation.cases import stored_cases
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = pd.DataFrame | str | Path
 
 
-class Results(Findings):
+class Results(Deployable):
     """Every table is a DataFrame. Those of methods and masks end in the columns `cohort` and `target`."""
 
     @staticmethod
@@ -181,16 +180,6 @@ class Results(Findings):
         False
         """
         return check(self, expected)
-
-    def pipeline(self, method: Any = None, *, model: Any = None, filling: bool = False) -> Pipeline:
-        """A method, by default the recommended one, refitted on the whole cohort."""
-        return refit(self, method, model, filling)
-
-    def impute(self, data: Source, method: Any = None, *, draws: bool = False, **reading: Any) -> pd.DataFrame:
-        return self.pipeline(method, filling=True).impute(data, draws=draws, **reading)
-
-    def predict(self, data: Source, method: Any = None, *, model: Any = None, **reading: Any) -> pd.DataFrame:
-        return self.pipeline(method, model=model).predict(data, **reading)
 
 
 class Scan:

@@ -30,7 +30,7 @@ class FinalFit:
         assert case.modelling
         self.case, self.method, self.modelling = case, case.method(method), case.modelling
         self.publishable = Publishable(findings.disclosure(findings.developed), case.study)
-        self.shrinkage = shrinkage_factor(findings.developed, method)
+        self.shrinkage = shrinkage_factor(findings.cohorts[0], method)
 
     @property
     def has_equation(self) -> bool:

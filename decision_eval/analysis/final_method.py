@@ -7,8 +7,8 @@ from typing import Any
 from ..errors import InputError, unknown
 from ..evaluation.case import Case
 from ..evaluation.estimators import named
+from ..evaluation.obstacles import unsuitable
 from ..imputers.registry import METHODS
-from ..imputers.suitability import unsuitable
 from .findings import Findings
 
 
@@ -27,7 +27,7 @@ def chosen(findings: Findings, method: Any = None, model: Any = None) -> tuple[C
     if name not in METHODS and name not in case.estimators:
         own = f"Method {name!r} is your own imputer, which is never stored. Pass it again from Python."
         raise InputError(own if name in case.methods else unknown("method", name, case.methods))
-    if name in METHODS and (reason := unsuitable(METHODS[name], case.cohort, case.cohort.targets)):
+    if name in METHODS and (reason := unsuitable(case, METHODS[name])):
         raise InputError(f"Method {name!r} does not suit this study. {reason}")
     if name not in findings.cohorts[0].case.methods or case.study.protocol == "apparent":
         warnings.warn(f"This study did not evaluate {name} on new patients.", stacklevel=4)

@@ -60,12 +60,19 @@ def opened(folder: Path, data: Path | None, *outputs: Path) -> "Results":
     from .. import api
     from ..evaluation.study import STORE
     from ..report.outputs import OUTPUTS
+    from ..results import Scan
 
     if folder.is_file():
         raise InputError(f"{folder} is a file. This command needs the results folder of a study.")
-    results: Results = api.load(folder)
+    if isinstance(results := api.load_folder(folder), Scan):
+        raise InputError(f"{folder} holds a scan, which has no final pipeline. Run `compare`, and give its folder.")
     for output in outputs:
-        require_apart(output, filter(None, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data]))
+        require_apart(
+            output,
+            filter(
+                None, [data, *(folder / name for name in (STORE, *OUTPUTS)), results.study.data, results.study.validate]
+            ),
+        )
     return results
 
 

@@ -33,12 +33,9 @@ class Deployable(Findings):
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> results.model("mode")["term"].tolist()
-        ['intercept', 'age', 'sbp']
+        >>> from decision_eval.studies.examples import results
+        >>> results().model("mode")["term"].tolist()
+        ['intercept', 'age', 'sex[male]', 'marker']
         """
         return final_model.model(self, method)
 
@@ -59,11 +56,8 @@ class Deployable(Findings):
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> results.pipeline("mode")
+        >>> from decision_eval.studies.examples import results
+        >>> results().pipeline("mode")
         <Pipeline: mode>
         """
         return refit(self, method, model)
@@ -85,12 +79,10 @@ class Deployable(Findings):
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> results.predict(pd.DataFrame({"age": [50, 60], "sbp": [130, None]}))["imputed"].tolist()
-        ['', 'sbp']
+        >>> from decision_eval.studies.examples import patients, results
+        >>> new = patients().head(2).assign(marker=[0.5, None])
+        >>> results().predict(new)["imputed"].tolist()
+        ['', 'marker']
         """
         return refit(self, method, model).predict(data, **reading)
 
@@ -113,12 +105,9 @@ class Deployable(Findings):
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> results.impute(pd.DataFrame({"age": [50, 60], "sbp": [130, None]}))["sbp"].tolist()
-        [130.0, 135.0]
+        >>> from decision_eval.studies.examples import patients, results
+        >>> int(results().impute(patients())["marker"].isna().sum())
+        0
         """
         imputed = impute(self, data, method, draws, reading)
         return for_python(imputed.frame, imputed.patients)
@@ -146,12 +135,9 @@ class Deployable(Findings):
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> de.load(results.export("model.json", "mode"))
-        <Pipeline: mode>
+        >>> from decision_eval.studies.examples import results
+        >>> results().export("model.json", calculator="calculator.html").name
+        'model.json'
         """
         export(self, path, method, calculator, overwrite)
         return Path(path).expanduser()

@@ -13,7 +13,7 @@ from ..cohort.new_patients import NewPatients
 from ..errors import InputError
 from ..numerics.arrays import Bools, Floats
 from ..numerics.threads import one_thread
-from ..pipeline.design import Basis
+from ..pipeline.design import Basis, Design
 from ..pipeline.final import RareLevels, recoded
 from ..pipeline.fitted import Filler, FittedPipeline
 from ..pipeline.terms import written
@@ -54,11 +54,8 @@ class Pipeline:
 
     Examples
     --------
-    >>> import decision_eval as de
-    >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-    >>> cohort = pd.DataFrame(synthetic)
-    >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-    >>> results.pipeline("mode")
+    >>> from decision_eval.studies.examples import results
+    >>> results().pipeline("mode")
     <Pipeline: mode>
     """
 
@@ -105,12 +102,10 @@ class Pipeline:
 
         Examples
         --------
-        >>> import decision_eval as de
-        >>> synthetic = {"age": range(40, 80), "sbp": [120, 135, 150, 142, 128] * 8, "dead": [0, 0, 1, 1] * 10}
-        >>> cohort = pd.DataFrame(synthetic)
-        >>> results = de.compare(cohort, outcome="dead", target="sbp", methods="mode", rates=0.3, replicates=1, jobs=1)
-        >>> results.pipeline().predict(pd.DataFrame({"age": [50], "sbp": [None]}))["imputed"].tolist()
-        ['sbp']
+        >>> from decision_eval.studies.examples import patients, results
+        >>> new = patients().head(2).assign(marker=[0.5, None])
+        >>> results().pipeline().predict(new)["imputed"].tolist()
+        ['', 'marker']
         """
         return for_python(*self.predicted(data, reading))
 
@@ -151,14 +146,16 @@ class Pipeline:
         return self.decisions
 
     @cached_property
-    def partial_bases(self) -> list[Basis]:
+    def _partial_bases(self) -> list[Basis]:
         """The model's factors that some numbers have no value of, such as a logarithm."""
         fitted = self._decisions.fitted
+        if not isinstance(fitted.design, Design):  # a user's fitted model reads the cells as they are
+            return []
         bases = dict.fromkeys(basis for i in fitted.strategy.kept for basis in fitted.design.products[i])
         return [b for b in bases if not b.by_level and any(s.needs_positive or s.is_root for s in b.factor.steps)]
 
     def _block_undefined(self, patients: NewPatients) -> None:
-        for basis in self.partial_bases:
+        for basis in self._partial_bases:
             if (rows := basis.factor.undefined(patients.values[:, basis.place]) & patients.usable).any():
                 text = f"Column {basis.factor.column!r} has a value for which {written((basis.factor,))} is undefined."
                 patients.block(rows, text)
@@ -170,12 +167,3 @@ class Pipeline:
         packed = np.ascontiguousarray(np.packbits(np.c_[filled, np.zeros(len(filled), bool)], axis=1))
         _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
         return np.array(["; ".join(names[row]) for row in filled[first]], dtype=object)[pattern]
-
-
-def refit(results: Any, method: Any, model: Any, filling: bool) -> Pipeline:
-    """Until Results is a Deployable."""
-    from importlib import import_module
-
-    if filling and method is None:
-        method = import_module(f"{__package__}.impute")._best_that_fills(results)
-    return import_module(f"{__package__}.refit").refit(results, method, model)  # type: ignore[no-any-return]

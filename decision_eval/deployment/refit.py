@@ -7,8 +7,8 @@ from ..analysis.final_fit import FinalFit
 from ..analysis.final_method import chosen
 from ..analysis.findings import Findings
 from ..errors import InputError
+from ..evaluation.study import OWN_REGRESSION
 from ..pipeline.final import flagged
-from ..pipeline.modelling import OwnClassifier
 from .impute import fitted_filler
 from .pipeline import Decisions, Pipeline
 from .reader import Reader
@@ -17,7 +17,7 @@ from .reader import Reader
 def refit(findings: Findings, method: Any = None, model: Any = None) -> Pipeline:
     """A method, by default the recommended one, on the whole cohort."""
     case, name = chosen(findings, method, model)
-    if isinstance(case.modelling, OwnClassifier) and case.modelling.estimator is None:
+    if case.equation is None and case.study.model not in (OWN_REGRESSION, *case.estimators):
         raise InputError(f"The model is your own {case.study.model}, which is never stored. Pass it again from Python.")
     if holds := case.method(name).holds:
         text = f"The fitted {name} pipeline holds patient data ({holds}). Protect it as the cohort."

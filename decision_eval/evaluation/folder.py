@@ -10,7 +10,6 @@ from ..errors import InputError, RunError
 from .study import STORE
 
 STUDY_FILE = "study.toml"
-OUTPUTS = ("report.html", "summary.csv")
 LOCK = ".decision-eval.lock"
 
 

@@ -176,9 +176,3 @@ def _default_mechanisms(study: Study, cohort: Cohort) -> list[str]:
     ]
     driver = baselines[0] if baselines else max(varied, key=lambda j: np.nan_to_num(abs(relation[j])), default=None)
     return ["mcar", *([] if driver is None else [f"mar@{cohort.columns[driver].name}"]), "mnar"]
-
-
-def unsuitable(method: Any, cohort: Cohort) -> str | None:
-    from ..imputers import suitability
-
-    return suitability.unsuitable(method, cohort, cohort.targets)

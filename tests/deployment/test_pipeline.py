@@ -21,7 +21,7 @@ def gappy(n=300, seed=0):
 
 @pytest.fixture(scope="module")
 def results():
-    return quick(gappy(), target=None, mechanisms=None, methods=["mode", "lr", "mice"], replicates=1)
+    return quick(gappy(), target=None, mechanisms=None, methods=["mode", "lr", "mice"], replicates=1, shrinkage="none")
 
 
 def test_predict_equals_a_logistic_model_on_the_filled_cohort(results):
@@ -102,7 +102,9 @@ def test_own_estimators_are_never_stored_and_are_passed_again(tmp_path):
 
 def test_under_a_cutoff_predict_needs_no_follow_up():
     frame = visits()
-    results = quick(frame, target="s1", baseline="s0", predictors="age", cutoff=11, outcome=None, methods="locf")
+    results = quick(
+        frame, target="s1", baseline="s0", predictors="age", cutoff=11, outcome=None, methods="locf", shrinkage="none"
+    )
     risk = smf.logit("event ~ age + s0", frame.assign(event=(frame["s1"] >= 11) * 1)).fit(disp=0).predict(frame)
     assert results.predict(pd.DataFrame(frame[["age", "s0"]]), "locf")["risk"].tolist() == pytest.approx(
         risk.tolist(), abs=1e-6
