@@ -13,7 +13,7 @@ from ..cohort.new_patients import NewPatients
 from ..errors import InputError
 from ..numerics.arrays import Bools, Floats
 from ..numerics.threads import one_thread
-from ..pipeline.design import Basis, Design
+from ..pipeline.design import Basis
 from ..pipeline.final import RareLevels, recoded
 from ..pipeline.fitted import Filler, FittedPipeline
 from ..pipeline.terms import written
@@ -149,7 +149,7 @@ class Pipeline:
     def _partial_bases(self) -> list[Basis]:
         """The model's factors that some numbers have no value of, such as a logarithm."""
         fitted = self._decisions.fitted
-        if not isinstance(fitted.design, Design):  # a user's fitted model reads the cells as they are
+        if not hasattr(fitted.design, "products"):  # a user's fitted model reads the cells as they are
             return []
         bases = dict.fromkeys(basis for i in fitted.strategy.kept for basis in fitted.design.products[i])
         return [b for b in bases if not b.by_level and any(s.needs_positive or s.is_root for s in b.factor.steps)]

@@ -53,7 +53,7 @@ def test_impute_changes_gaps_only_and_can_write_every_draw(results):
 
 
 def test_the_commands_keep_the_file_as_typed_and_never_overwrite_it(command, tmp_path):
-    quick(out=tmp_path / "out", methods=["drop", "mode", "lr"], margin=1)
+    quick(out=tmp_path / "out", methods=["drop", "mode"], margin=1, prefer="simplest")
     new, text = tmp_path / "new.csv", "code;marker;age;stage\n007;;70;late\n008;0,50;60;Early\n"
     new.write_text(text)
     source = ["--from", tmp_path / "out", "--output"]
