@@ -112,6 +112,19 @@ def test_a_clean_cohort_gets_no_question_and_no_warning():
         assert cohort_of(frame, outcome="fell", target=["urea"]).reading.warnings == ()
 
 
+@pytest.mark.parametrize("name", ["time", "futime", "d.time", "Follow-up (days)", "days_to_death", "survTime", "PFS"])
+def test_the_header_of_a_follow_up_is_enough(name):
+    assert "--follow-up" in refusal(ward().assign(**{name: draws().exponential(9, N)}), outcome="fell")
+
+
+def test_other_headers_and_calendar_years_are_no_follow_up():
+    frame = ward().assign(**dict.fromkeys(["osmo", "protime", "pack_years", "hos"], draws().exponential(9, N)))
+    assert (
+        cohort_of(frame.assign(year=draws().integers(1990, 2010, N) - 5 * frame.fell), outcome="fell").reading.warnings
+        == ()
+    )
+
+
 def test_all_questions_come_at_once_with_the_errors():
     frame = with_codes().assign(injury=lambda f: f.pulse.where(f.fell == 1))
     frame = frame.assign(urea=ward().urea.astype(object).mask(frame.index < 9, "<2"), units=with_drinks().units)
@@ -273,6 +286,7 @@ def test_a_flag_can_be_pasted_whatever_the_header(name):
         ("survival", "flchain", "death", "age,sex,kappa,lambda,creatinine,mgus", []),
         ("survival", "nwtco", "rel", "instit,histol,stage,age", []),
         ("survival", "flchain", "death", "age,futime,chapter", ["--follow-up futime", "--exclude chapter"]),
+        ("datasets", "infert", "case", "education,age,parity,induced,spontaneous", []),
         ("MASS", "birthwt", "low", "age,lwt,race,smoke", ["--duplicates drop"]),
     ],
 )

@@ -16,11 +16,11 @@ from .recognise import words_of
 GIVES_AWAY, DECIDES = 0.95, 0.995
 """A predictor's own AUC at which it is warned of, and at which it is asked about."""
 _SAMPLE = 50_000
-_UNIT = "time|t|days?|d|weeks?|wks?|months?|mos?|m|years?|yrs?|y"
-_ENDPOINT = "follow(up)?|fup?|surv(ival)?|os|rfs|pfs|dfs|efs|tte|lastcontact|censor(ing)?"
+_UNIT = "(_?(in_)?(time|days|weeks|months|years|yrs)|_(in_)?(t|d|day|wks?|week|mos?|m|month|y|yr|year))"
+_ENDPOINT = "(overall_)?(follow(_?up)?|fup?|surv(ival)?|os|rfs|pfs|dfs|efs|tte|last_?contact|censor(ing)?)"
 _FOLLOW_UP = re.compile(
-    rf"({_UNIT})?(of|to|in)?(overall)?({_ENDPOINT})(in)?({_UNIT})*|({_UNIT})to(death|event|outcome|recurrence|relapse)"
-    rf"|(death|event|[dre])?time(in)?({_UNIT})?|随访时间|生存时间"
+    rf"({_UNIT}(_?(of|to))?)?_?{_ENDPOINT}{_UNIT}*|{_UNIT}_?to_?(death|event|outcome|recurrence|relapse)"
+    rf"|_(death_?|event_?|[dre]_?)?time{_UNIT}?|_随访时间|_生存时间"
 )
 _DURATION = re.compile(r"time|days?$|weeks?$|months?$|years?$|yrs$|duration|stay|^s?los$|^len|^t$")
 
@@ -49,7 +49,7 @@ def _auc(score: Floats, events: Floats) -> float:
 
 
 def _named_as_follow_up(name: str) -> bool:
-    return bool(_FOLLOW_UP.fullmatch("".join(words_of(name))))
+    return bool(_FOLLOW_UP.fullmatch("_" + "_".join(words_of(name))))
 
 
 def _why_follow_up(column: Column, values: Floats, events: Floats) -> str | None:
@@ -60,7 +60,7 @@ def _why_follow_up(column: Column, values: Floats, events: Floats) -> str | None
     ended, others = times[events == 1], times[events == 0]
     if _named_as_follow_up(column.name):
         sign, least = f"The header {column.name!r} says so", 0.0
-    elif any(_DURATION.search(word) for word in words_of(column.name)):
+    elif any(map(_DURATION.search, words_of(column.name))) and ended.min() < np.median(others) / 4:  # no calendar year
         sign, least = f"The header {column.name!r} names a time", 0.6
     elif _shaped_as_follow_up(ended, others):
         sign, least = f"In {column.name!r}, nearly all the low values are of patients with the event", 0.7

@@ -41,27 +41,39 @@ def unlikely_twins(columns: Sequence[Ints], first: Bools | None = None) -> Bools
         np.log(np.append(1, s[1:])[codes[twins] + 1]) for s, codes in zip(shares, columns, strict=True)
     )
     found = len(np.unique(groups[twins][chances < np.log(0.05)]))
-    expected = _chance_twins(
-        columns, [float(share @ share) for share in shares], np.unique(groups, return_index=True)[1]
-    )
+    if not found:
+        return none
+    distinct, agreements = np.unique(groups, return_index=True)[1], np.array([share @ share for share in shares])
+    varied = [(columns[j][distinct], float(agreements[j])) for j in np.argsort(-agreements) if agreements[j] < 1]
+    expected = max(_from_the_last_column(varied), _from_near_twins(varied))
     return twins if found > _TIMES_CHANCE * expected and pdtrc(found - 1, 3 * expected) < 1e-3 else none
 
 
-def _chance_twins(columns: Sequence[Ints], agreements: Sequence[float], distinct: Ints) -> float:
-    """How many pairs chance would make equal, from the pairs of distinct rows that are nearly so.
+def _pairs(groups: np.ndarray) -> float:
+    sizes = np.bincount(pd.factorize(groups)[0])
+    return float(sizes @ (sizes - 1)) / 2
 
-    The columns are taken from the least varied to the most, until they tell all distinct rows apart. The pairs that
-    only the last of them parts give the estimate, whatever the relations among the others.
+
+def _from_near_twins(columns: Sequence[tuple[Ints, float]]) -> float:
+    """The pairs that chance makes equal, from those that differ in one column and the odds of agreeing in it.
+
+    Chance makes many near twins for each twin, however the columns are related, and copying makes none.
     """
-    groups: Ints = np.zeros(len(distinct), dtype=np.int64)
-    pairs, expected = len(distinct) * (len(distinct) - 1) / 2, np.inf
-    for place in np.argsort(agreements)[::-1]:
-        agreement = agreements[place]
+    hashes = [pd.util.hash_array(codes * len(columns) + place) for place, (codes, _) in enumerate(columns)]
+    rows = sum(hashes)
+    odds = [min(agreement / (1 - agreement), 5) for _, agreement in columns]
+    return float(np.mean([_pairs(rows - own) * its for own, its in zip(hashes, odds, strict=True)]))
+
+
+def _from_the_last_column(columns: Sequence[tuple[Ints, float]]) -> float:
+    """The same where near twins are too rare to count: columns are added until they tell all the rows apart."""
+    groups: Ints = np.zeros(len(columns[0][0]), dtype=np.int64)
+    pairs, expected = _pairs(groups), np.inf
+    for codes, agreement in columns:
         if pairs == 0:
             expected *= max(agreement, 0.3)  # the column may add less than it seems to
-        elif agreement < 1:
+        else:
             expected = (pairs + 1) * agreement / (1 - agreement)
-            groups = equal_rows([groups, columns[place][distinct]])
-            sizes = np.bincount(groups)
-            pairs = float(sizes @ (sizes - 1)) / 2
+            groups = equal_rows([groups, codes])
+            pairs = _pairs(groups)
     return expected
