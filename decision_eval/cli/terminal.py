@@ -63,7 +63,7 @@ def _means(summary: pd.DataFrame, judged_by: list[str]) -> pd.DataFrame:
     rows = rows.assign(column=rows["metric"])
     if rows["target"].nunique() > 1:
         rows["column"] += " " + rows["target"]
-    table = rows.groupby(["method", "column"], sort=False)["mean"].mean().unstack(sort=False)
+    table = rows.groupby(["method", "column"], sort=False)["mean"].mean().unstack()
     table = table.reindex(index=rows["method"].unique(), columns=rows["column"].unique())
     if rows["reference"].notna().any():
         table = pd.concat([rows.groupby("column")["reference"].mean().to_frame(REFERENCE).T[table.columns], table])
