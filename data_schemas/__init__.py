@@ -1,1 +1,1 @@
-"""Data dictionaries of the bundled studies, as Frictionless Table Schema v2."""
+"""Table Schemas that --schema takes by name. A file that ends in .schema.json is a JSON Schema instead."""

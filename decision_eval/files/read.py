@@ -30,8 +30,10 @@ def read_table(source: Any, spec: FileSpec) -> Table:
 
 def _decimal(table: Table) -> str | None:
     """The decimal mark of the numbers that are stored as text. Semicolons suggest a comma, so they leave it open."""
-    sample = table.frame.iloc[:: 1 + table.frame.size // 100_000].to_numpy(object).ravel()
-    mark = decimal_mark(texts({cell.strip() for cell in sample if isinstance(cell, str)}))
+    step = 1 + table.frame.size // 100_000
+    sample = (table.frame if step == 1 else table.frame.iloc[::step]).to_numpy(object).ravel()
+    marked = {cell.strip() for cell in sample if isinstance(cell, str) and ("." in cell or "," in cell)}
+    mark = decimal_mark(texts(marked)) if marked else None
     return mark or (None if table.separator == ";" else ".")
 
 

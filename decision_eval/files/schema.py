@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ..errors import InputError
 from .coding import Coding
@@ -30,7 +30,8 @@ def read_schema(source: str) -> dict[str, Coding]:
     path = Path(source).expanduser()
     if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         return read_dictionary(read_table(path, FileSpec()))
-    bundled = {each.name: each for each in files("decision_eval.data_schemas").iterdir() if each.name.endswith(".json")}
+    folder = files("decision_eval.data_schemas")
+    bundled = {each.name: each for each in folder.iterdir() if PurePath(each.name).suffixes == [".json"]}
     file = path if path.is_file() else bundled.get(source.removesuffix(".json") + ".json")
     if file is None:
         raise InputError(f"There is no schema {source!r}. Give a file's path, or one of: {', '.join(sorted(bundled))}.")

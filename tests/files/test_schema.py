@@ -147,3 +147,9 @@ def test_a_faulty_dictionary_is_named(dictionary):
         read_schema(dictionary(faulty))
     with pytest.raises(InputError, match="no column 'Field Type'"):
         read_schema(dictionary(headers=[name.replace("Field Type", "Kind") for name in DOWNLOADED]))
+
+
+def test_a_bundled_schema_is_found_by_its_name():
+    assert read_schema("ist")["consciousness"].ordered
+    with pytest.raises(InputError, match=r"one of: bounded_application\.json, ich_discharge\.json, ist\.json\.$"):
+        read_schema("model.schema")
