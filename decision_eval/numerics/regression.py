@@ -3,17 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 from scipy.special import chdtrc, softmax, xlogy
 
 from .arrays import Floats
-
-SAFE_CHANGE = 0.8
-"""A Newton step that moves no log-odds further than this alters the curvature so little that it is sure to gain."""
-WILD_CHANGE = 10.0
-"""No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
-SEPARATED = 1e-7
-"""A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
 
 
 @dataclass(frozen=True)
@@ -39,15 +31,6 @@ def probabilities(design: Floats, coef: Floats) -> Floats:
     return softmax(np.vstack([np.zeros(len(design)), eta]), axis=0).T
 
 
-def _probabilities(eta: Floats) -> Floats:
-    """From the log-odds against class 0, shape (classes - 1, n). numpy's exp is several times faster than expit."""
-    if eta.max(initial=0) > 500:  # exp could overflow
-        return softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0)[1:]
-    odds = np.exp(eta)
-    odds /= 1 + (odds if len(odds) == 1 else odds.sum(axis=0))
-    return odds
-
-
 def fit_logistic(
     design: Floats,
     y: Floats,
@@ -62,57 +45,18 @@ def fit_logistic(
     `design` brings its own intercept, and its columns should be on a scale near 1. Convergence is quadratic, so the
     coefficients' error is about the square of `tolerance`.
     """
-    d, k = design.shape[1], classes - 1
-    xt = np.ascontiguousarray(design.T)
-    w = 1.0 if weights is None else weights
-    hits = (y == np.arange(1, classes)[:, None]).astype(float)
-    ridge = (np.zeros((k, d)) + penalty).ravel()
+    from .regression_kernel import newton  # numba takes half a second to load, and not every command fits a model
+
+    (n, d), k = design.shape, classes - 1
+    given = design.T, y, np.ones(n) if weights is None else weights, (np.zeros((k, d)) + penalty).ravel()
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
-    step, information, converged = np.zeros(k * d), np.empty((k * d, k * d)), False
-    may_separate = k == 1 and not ridge.any()
-    blocks, scaled = information.reshape(k, d, k, d), np.empty(xt.shape)
-
-    def residuals(eta: Floats) -> tuple[Floats, Floats]:
-        p = _probabilities(eta)
-        return p, ((hits - p if weights is None else (hits - p) * w) @ xt.T).ravel()
-
-    def log_likelihoods(eta: Floats) -> Floats:
-        top = np.maximum(eta.max(axis=0), 0)
-        return np.asarray((hits * eta).sum(axis=0) - top - np.log(np.exp(-top) + np.exp(eta - top).sum(axis=0)))
-
-    eta = coef.reshape(k, d) @ xt
-    p, score = residuals(eta)
-    for _ in range(60 if ridge.any() else 25):
-        for a in range(k):
-            weighted = p[a] if weights is None else p[a] * w
-            for b in range(a, k):
-                # A matrix times its own transpose takes half the arithmetic.
-                np.multiply(xt, np.sqrt(weighted * (1 - p[a] if a == b else p[b])), out=scaled)
-                blocks[a, :, b] = blocks[b, :, a] = scaled @ scaled.T if a == b else -(scaled @ scaled.T)
-        information.flat[:: k * d + 1] += ridge
-        factor, newton, singular = dposv(information, score - ridge * coef)
-        # A pivot that is only rounding error can give a step of zero, which would look like convergence.
-        if singular or not (factor.diagonal() ** 2 > 1e-13 * information.diagonal()).all():
-            break
-        step = newton
-        if converged := bool(np.abs(step).max() < tolerance):
-            coef = coef + step
-            break
-        move, change = step, step.reshape(k, d) @ xt
-        reach = np.abs(change).max()
-        if may_separate and reach > SAFE_CHANGE and (change * (2 * hits - 1)).min() > -SEPARATED * reach:
-            break
-        p, score = residuals(eta + change)
-        if SAFE_CHANGE < reach < np.inf and (reach > WILD_CHANGE or (score - ridge * (coef + move)) @ move < 0):
-            before = log_likelihoods(eta)  # the step is wild, or has overshot
-            while reach > SAFE_CHANGE:
-                gains = log_likelihoods(eta + change) - before
-                if np.sum(w * gains) > ridge @ (move * (coef + move / 2)) and gains.min() > -WILD_CHANGE:
-                    break
-                move, change, reach = move / 2, change / 2, reach / 2
-            if move is not step:
-                p, score = residuals(eta + change)
-        coef, eta = coef + move, eta + change
+    if {np.shape(array) for array in given[1:3]} != {(n,)} or len(coef) != k * d:
+        raise ValueError("the outcome, weights or start do not match the design")
+    step, information = np.zeros(k * d), np.empty((k * d, k * d))
+    work = *np.zeros((3, k, n)), np.empty(n), np.empty(k * d), np.empty((k * d, k * d))
+    converged = newton(
+        coef, step, information, *(np.require(a, float, ["C", "W"]) for a in given), float(tolerance), *work
+    )
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
 
 

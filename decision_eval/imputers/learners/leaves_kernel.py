@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints, Keys
-from .compiled import kernel, u32, u64
+from ...numerics.compiled import kernel, u32, u64
 from .tree_kernel import bootstrap, by_feature
 
 

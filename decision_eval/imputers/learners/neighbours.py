@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints, Keys
+from ...numerics.compiled import f32
 from ...seeds import mix, seed_for, uniform
 from ..problem import Model, Problem
-from .compiled import f32
 from .neighbours_kernel import CELL, search
 from .sample import Sample, chunks, stable_order
 from .tuning import Count

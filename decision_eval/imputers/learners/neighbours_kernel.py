@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints, Keys
-from .compiled import f32, helper, kernel, random_below, squared_distances, u64
+from ...numerics.compiled import f32, helper, kernel, random_below, squared_distances, u64
 
 CELL = 128
 TIE = 1e-9

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import add_multiple, dot, exp_minus, f32, helper, inlined, kernel, reduction
+from ...numerics.compiled import add_multiple, dot, exp_minus, f32, helper, inlined, kernel, reduction
 
 MEMORY = 10
 # Rows of L-BFGS's work table. The remembered steps and changes of gradient come first.
@@ -13,12 +13,24 @@ HERE, GRADIENT, TRIAL, TRIAL_GRADIENT, DIRECTION = range(2 * MEMORY, 2 * MEMORY 
 
 
 @helper
-def _logistic_and_softplus(v: Any) -> tuple[Any, Any]:
-    e = exp_minus(v if v > 0 else -v)
+def _log1p(e: Any) -> Any:
+    """For e between 0 and 1. Unlike the C library's, it vectorises."""
     z = e / (f32(2) + e)  # log(1 + e) = 2 atanh(z), with z at most 1/3
     s = z * z
-    series = f32(2) + s * (f32(2 / 3) + s * (f32(2 / 5) + s * (f32(2 / 7) + s * (f32(2 / 9) + s * f32(2 / 10)))))
-    return (f32(1) if v > 0 else e) / (f32(1) + e), (v if v > 0 else f32(0)) + z * series
+    return z * (f32(2) + s * (f32(2 / 3) + s * (f32(2 / 5) + s * (f32(2 / 7) + s * (f32(2 / 9) + s * f32(2 / 10))))))
+
+
+@inlined
+def _log(v: Any) -> Any:
+    """For v of at least 1, from its exponent and mantissa."""
+    doublings = np.int32((f32(v).view(np.int32) >> 23) - 127)
+    return f32(doublings) * f32(math.log(2)) + _log1p(v * np.int32((127 - doublings) << 23).view(f32) - f32(1))
+
+
+@helper
+def _logistic_and_softplus(v: Any) -> tuple[Any, Any]:
+    e = exp_minus(v if v > 0 else -v)
+    return (f32(1) if v > 0 else e) / (f32(1) + e), (v if v > 0 else f32(0)) + _log1p(e)
 
 
 @reduction
@@ -81,9 +93,10 @@ def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: An
     else:
         top, total = 1, 2
         for t in range(rows):
-            scratch[0, t], scratch[top, t], scratch[total, t] = out[int(y[block, t]), t], out[0, t], 0
+            scratch[top, t], scratch[total, t] = out[0, t], 0
         for k in range(classes):
             for t in range(rows):
+                scratch[0, t] = out[k, t] if y[block, t] == f32(k) else scratch[0, t]
                 scratch[top, t] = out[k, t] if out[k, t] > scratch[top, t] else scratch[top, t]
         for k in range(classes):
             for t in range(rows):
@@ -93,7 +106,7 @@ def _errors(out: Any, y: Any, counts: Any, block: int, classes: int, scratch: An
             for t in range(rows):
                 out[k, t] = (out[k, t] / scratch[total, t] - f32(y[block, t] == f32(k))) * counts[block, t]
         for t in range(rows):
-            scratch[0, t] = scratch[top, t] - scratch[0, t] + math.log(scratch[total, t])
+            scratch[0, t] = scratch[top, t] - scratch[0, t] + _log(scratch[total, t])
     return _weighted_sum(scratch, counts, block)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
-from .compiled import (
+from ...numerics.compiled import (
     add_multiple,
     dot,
     exp_minus,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numerics.arrays import Floats, Keys
-from .compiled import f32, helper, inlined, kernel, random_below, u32, u64
+from ...numerics.compiled import f32, helper, inlined, kernel, random_below, u32, u64
 from .sample import Sample, stable_order
 
 NODE = np.dtype([("feature", u32), ("left", u32), ("value", f32)])

@@ -1,0 +1,227 @@
+"""Newton's method for `regression.fit_logistic`, compiled: a study makes tens of thousands of small fits.
+
+`eta` holds the log-odds against class 0 and `p` the probabilities, both of shape (classes - 1, rows). `xt` is the
+design transposed. The coefficients are flattened class by class.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .compiled import helper, inlined, kernel, reduction
+
+SAFE_CHANGE = 0.8
+"""A Newton step that moves no log-odds further than this alters the curvature so little that it is sure to gain."""
+WILD_CHANGE = 10.0
+"""No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
+SEPARATED = 1e-7
+"""A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
+BLOCK = 2048
+"""Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
+
+
+@reduction
+def _inner(a: Any, b: Any) -> float:
+    total = 0.0
+    for t in range(len(a)):
+        total += a[t] * b[t]
+    return total
+
+
+@helper
+def _largest(values: Any) -> float:
+    """The largest absolute value, or NaN if there is one. It compares bits, because only that vectorises."""
+    bits: Any = 0
+    for t in range(len(values)):
+        bits = max(bits, np.float64(values[t]).view(np.int64) & 0x7FFFFFFFFFFFFFFF)
+    return np.int64(bits).view(np.float64)
+
+
+@helper
+def _linear(eta: Any, coef: Any, xt: Any) -> None:
+    for a in range(len(eta)):
+        for t in range(eta.shape[1]):
+            eta[a, t] = 0.0
+        for j in range(len(xt)):
+            slope = coef[a * len(xt) + j]
+            for t in range(eta.shape[1]):
+                eta[a, t] += slope * xt[j, t]
+
+
+@helper
+def _probabilities(p: Any, eta: Any, change: Any, share: float) -> None:
+    """At the log-odds eta + share * change."""
+    for t in range(eta.shape[1]):
+        if len(eta) == 1:
+            p[0, t] = 1 / (1 + math.exp(-eta[0, t] - share * change[0, t]))
+            continue
+        top = 0.0
+        for a in range(len(eta)):
+            top = max(top, eta[a, t] + share * change[a, t])
+        total = math.exp(-top) if top else 1.0
+        for a in range(len(eta)):
+            p[a, t] = math.exp(eta[a, t] + share * change[a, t] - top)
+            total += p[a, t]
+        for a in range(len(eta)):
+            p[a, t] /= total
+
+
+@helper
+def _log_likelihood(t: int, y: Any, eta: Any, change: Any, share: float) -> float:
+    """Of row t, at the log-odds eta + share * change."""
+    top, own = 0.0, 0.0
+    for a in range(len(eta)):
+        top = max(top, eta[a, t] + share * change[a, t])
+        own = eta[a, t] + share * change[a, t] if y[t] == a + 1 else own
+    total = math.exp(-top)
+    for a in range(len(eta)):
+        total += math.exp(eta[a, t] + share * change[a, t] - top)
+    return own - top - math.log(total)
+
+
+@reduction
+def _cross_products(out: Any, row: int, column: int, xt: Any, weights: Any) -> None:
+    """Add xt @ diag(weights) @ xt.T to `out` from (row, column) on, on and below that block's diagonal.
+
+    A pass makes two by four sums, as reading memory costs more than the arithmetic.
+    """
+    last = len(xt) - 1
+    for start in range(0, len(weights), BLOCK):
+        rows = slice(start, start + BLOCK)
+        w = weights[rows]
+        for i in range(0, last + 1, 2):
+            u, v = xt[i][rows], xt[min(i + 1, last)][rows]
+            for j in range(0, min(i + 1, last) + 1, 4):
+                a, b = xt[j][rows], xt[min(j + 1, last)][rows]
+                c, d = xt[min(j + 2, last)][rows], xt[min(j + 3, last)][rows]
+                ua = ub = uc = ud = va = vb = vc = vd = 0.0
+                for t in range(len(w)):
+                    wu, wv = w[t] * u[t], w[t] * v[t]
+                    ua, ub, uc, ud = ua + wu * a[t], ub + wu * b[t], uc + wu * c[t], ud + wu * d[t]
+                    va, vb, vc, vd = va + wv * a[t], vb + wv * b[t], vc + wv * c[t], vd + wv * d[t]
+                for place in range(8):
+                    down, across = i + place // 4, j + place % 4
+                    if across <= down <= last:
+                        out[row + down, column + across] += (ua, ub, uc, ud, va, vb, vc, vd)[place]
+
+
+@inlined
+def _information(information: Any, xt: Any, p: Any, w: Any, ridge: Any, scratch: Any) -> None:
+    d = len(xt)
+    for i in range(len(information)):
+        for j in range(len(information)):
+            information[i, j] = ridge[i] if i == j else 0.0
+    for a in range(len(p)):
+        for b in range(a + 1):
+            for t in range(len(w)):
+                scratch[t] = w[t] * p[a, t] * ((a == b) - p[b, t])
+            _cross_products(information, a * d, b * d, xt, scratch)
+            for i in range(d):
+                for j in range(i + 1):
+                    value = information[a * d + i, b * d + j]
+                    information[a * d + j, b * d + i] = value
+                    information[b * d + i, a * d + j] = information[b * d + j, a * d + i] = value
+
+
+@inlined
+def _solve(step: Any, information: Any, gradient: Any, factor: Any) -> bool:
+    """step = information \\ gradient by Cholesky's method. If it is singular, False, and `step` stays as it was."""
+    for i in range(len(step)):
+        for j in range(i + 1):
+            rest = information[i, j] - _inner(factor[i][:j], factor[j][:j])
+            # A pivot that is only rounding error can give a step of zero, which would look like convergence.
+            if i == j and not rest > 1e-13 * information[i, i]:
+                return False
+            factor[i, j] = math.sqrt(rest) if i == j else rest / factor[j, j]
+    for i in range(len(step)):
+        step[i] = (gradient[i] - _inner(factor[i][:i], step[:i])) / factor[i, i]
+    for i in range(len(step) - 1, -1, -1):
+        step[i] /= factor[i, i]
+        for j in range(i):
+            step[j] -= factor[i, j] * step[i]
+    return True
+
+
+@helper
+def _separates(change: Any, y: Any, reach: float) -> bool:
+    for t in range(len(y)):  # noqa: SIM110  (numba has no generator expressions)
+        if change[t] * (2 * y[t] - 1) < -SEPARATED * reach:
+            return False
+    return True
+
+
+@inlined
+def _share_that_gains(eta: Any, change: Any, reach: float, y: Any, w: Any, coef: Any, step: Any, ridge: Any) -> float:
+    """Halve the step until it raises the penalised likelihood and strands no row, or is safe."""
+    share = 1.0
+    while share * reach > SAFE_CHANGE:
+        gain, worst = 0.0, 0.0
+        for t in range(len(y)):
+            own = _log_likelihood(t, y, eta, change, share) - _log_likelihood(t, y, eta, change, 0.0)
+            gain, worst = gain + w[t] * own, min(worst, own)
+        for i in range(len(coef)):
+            gain -= ridge[i] * share * step[i] * (coef[i] + share * step[i] / 2)
+        if gain > 0 and worst > -WILD_CHANGE:
+            break
+        share /= 2
+    return share
+
+
+@kernel
+def newton(
+    coef: Any,
+    step: Any,
+    information: Any,
+    xt: Any,
+    y: Any,
+    w: Any,
+    ridge: Any,
+    tolerance: float,
+    eta: Any,
+    change: Any,
+    p: Any,
+    scratch: Any,
+    gradient: Any,
+    factor: Any,
+) -> bool:
+    """Improve `coef` in place, leave the last `step` and `information`, and say whether it converged.
+
+    The arrays from `eta` on are work space, and `change` starts at zero.
+    """
+    penalised, steps, share, reach, checked = _largest(ridge) > 0, 0, 0.0, 0.0, True
+    _linear(eta, coef, xt)
+    while True:
+        # The gradient after this share of the last step, which is not yet taken.
+        _probabilities(p, eta, change, share)
+        for a in range(len(p)):
+            for t in range(len(y)):
+                scratch[t] = w[t] * ((y[t] == a + 1) - p[a, t])
+            for i in range(a * len(xt), (a + 1) * len(xt)):
+                gradient[i] = _inner(scratch, xt[i - a * len(xt)]) - ridge[i] * (coef[i] + share * step[i])
+        overshot = _inner(gradient, step) < 0
+        if not checked and (SAFE_CHANGE if overshot else WILD_CHANGE) < reach < np.inf:
+            share, checked = _share_that_gains(eta, change, reach, y, w, coef, step, ridge), True
+            if share < 1:
+                continue
+        for i in range(len(coef)):
+            coef[i] += share * step[i]
+        for a in range(len(eta)):
+            for t in range(len(y)):
+                eta[a, t] += share * change[a, t]
+        if steps == (60 if penalised else 25):
+            return False
+
+        _information(information, xt, p, w, ridge, scratch)
+        if not _solve(step, information, gradient, factor):
+            return False
+        if _largest(step) < tolerance:
+            for i in range(len(coef)):
+                coef[i] += step[i]
+            return True
+        _linear(change, step, xt)
+        steps, share, reach, checked = steps + 1, 1.0, 0.0, False
+        for a in range(len(eta)):
+            reach = max(reach, _largest(change[a]))
+        if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
+            return False
