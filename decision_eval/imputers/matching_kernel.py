@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .learners.compiled import helper, kernel, random_below, reduction, u64
+from ..numerics.compiled import helper, kernel, random_below, reduction, u64
 
 _STEPS = 1e9
 """From zero to the largest mean. Equal patients must tie, though a matrix product's last bit depends on the row."""

@@ -49,12 +49,3 @@ def extremes(observed: Floats, min_cell: int) -> tuple[Floats, Floats]:
     """The few lowest values and the few highest. A limit is made from all of them, so that it gives none away."""
     few, ordered = max(min_cell, FEWEST_FOR_A_LIMIT), np.sort(observed)
     return ordered[:few], ordered[-few:]
-
-
-def shared_median(observed: Floats, min_cell: int) -> float:
-    """The median, if `min_cell` patients have that value. Else the mean of that many values around it."""
-    ordered, median = np.sort(observed), float(np.median(observed))
-    if np.count_nonzero(ordered == median) >= min_cell:
-        return median
-    trimmed = max((len(ordered) - min_cell) // 2, 0)
-    return float(ordered[trimmed : len(ordered) - trimmed].mean())

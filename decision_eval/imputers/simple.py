@@ -8,7 +8,6 @@ import numpy as np
 from ..columns import Column
 from ..numerics.arrays import Floats, Keys
 from .base import Completed, Imputer, MethodFit, gaps_in
-from .scales import shared_median
 from .table import TrainingTable
 from .valid import ValidValues
 
@@ -80,7 +79,7 @@ def previous_visit(columns: tuple[Column, ...], j: int) -> int | None:
 def _mode(table: TrainingTable, j: int) -> float:
     if table.columns[j].categorical:
         return float(np.bincount(table.observed(j).astype(int)).argmax())
-    return shared_median(table.observed(j), table.min_cell)
+    return float(np.median(table.observed(j)))
 
 
 def _median(table: TrainingTable, j: int) -> float:

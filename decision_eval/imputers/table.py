@@ -29,7 +29,7 @@ class TrainingTable:
         transformed: Collection[str] = (),
         substantive: SubstantiveModel | None = None,
     ) -> None:
-        """A limit or a median that an imputer keeps rests on at least `min_cell` patients.
+        """A limit that an imputer keeps rests on at least `min_cell` patients.
 
         `transformed` names the columns that the outcome's model takes a logarithm, root or spline of.
         """

@@ -6,7 +6,7 @@ from pytest import approx
 
 from decision_eval.columns import Column, Derivation, Part
 from decision_eval.imputers.registry import METHODS
-from decision_eval.imputers.scales import looks_normal, shared_median, suits_log_scale
+from decision_eval.imputers.scales import looks_normal, suits_log_scale
 from decision_eval.imputers.table import TrainingTable
 from decision_eval.seeds import row_keys
 
@@ -81,23 +81,9 @@ def test_a_total_is_the_sum_of_its_completed_items(method):
         np.testing.assert_array_equal(draw.values[:, 0], draw.values[:, 1:].sum(axis=1))
 
 
-def test_no_limit_or_median_of_an_imputer_that_exports_is_a_patient_s_value():
+def test_no_limit_of_an_imputer_that_exports_is_a_patient_s_value():
     values = skewed(302)[1]
-    lr, mode = (fit_of(method, values).for_new_patients([0, 1]) for method in ("lr", "mode"))
+    lr = fit_of("lr", values).for_new_patients([0, 1])
     limits = [limit for start in lr.start.values() for limit in (start.low, start.high)]
-    kept = np.r_[np.exp(limits), lr.valid.low, lr.valid.high, lr.features.log_floor, [*mode.typical.values()]]
+    kept = np.r_[np.exp(limits), lr.valid.low, lr.valid.high, lr.features.log_floor]
     assert not np.isclose(kept[:, None], values.ravel(), rtol=1e-9, atol=0).any()
-
-
-@pytest.mark.parametrize(
-    ("values", "min_cell", "expected"),
-    [
-        ([1, 2, 2, 2, 90], 3, 2),
-        ([1, 2, 4, 9, 90], 3, 5),
-        ([1, 2, 4, 9, 90], 1, 4),
-        ([1, 2, 4, 90], 1, 3),
-        ([1, 5], 5, 3),
-    ],
-)
-def test_a_median_is_exact_only_where_enough_patients_share_it(values, min_cell, expected):
-    assert shared_median(np.array(values, dtype=float), min_cell) == expected

@@ -1,1 +1,0 @@
-from ...numerics.compiled import *  # noqa: F403
