@@ -6,9 +6,10 @@ from pydantic import Field
 
 from .base import Model, Outcome
 from .binary import Binary
+from .calibration import Recalibration
 from .cutoff import Cutoff
 from .equations import AnyEquation, CoxEquation, Equation, LogitEquation
-from .observed import Observed, Recalibration
+from .observed import Observed
 from .time_to_event import TimeToEvent
 
 AnyOutcome = Annotated[Binary | Cutoff | TimeToEvent, Field(discriminator="kind")]

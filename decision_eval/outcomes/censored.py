@@ -8,8 +8,9 @@ import numpy as np
 from ..numerics.arrays import Bools, Floats, Ints
 from ..numerics.estimate import Estimate, mean_of, undefined
 from ..numerics.regression import with_intercept
+from .calibration import inside
 from .censoring import EVENT, Censoring, until
-from .observed import Observed, inside
+from .observed import Observed
 from .partial_likelihood import RiskSets
 
 

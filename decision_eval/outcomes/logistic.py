@@ -5,8 +5,8 @@ from scipy.special import expit, log_expit, logit
 
 from ..numerics.arrays import Floats
 from ..numerics.regression import Fit, fit_logistic
+from .calibration import logistic_shift
 from .equations import LogitEquation, unstandardised
-from .observed import logistic_shift
 from .regression import Regression
 
 
@@ -25,4 +25,4 @@ class Logistic(Regression):
         return fit_logistic(x, y, penalty=penalty, start=start)
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
-        self.coef[0] += logistic_shift(x @ self.coef, float(y.mean()))[0]
+        self.coef[0] += logistic_shift((x @ self.coef)[None], float(y.mean()))[0].item()

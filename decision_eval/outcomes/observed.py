@@ -3,24 +3,14 @@
 Each formula takes a weight per patient, so that censoring (censored.py) needs few of its own.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from ..numerics.arrays import Bools, Floats, Ints
 from ..numerics.estimate import Estimate, mean_of, undefined
-from ..numerics.regression import Fit, fit_logistic, with_intercept
-
-
-class Recalibration(NamedTuple):
-    """A straight line from the log odds of a risk to those of a better one. NaN if none could be fitted."""
-
-    intercept: float
-    slope: float
-
-    def risk(self, risk: Floats) -> Floats:
-        return _expit(self.intercept + self.slope * _logits(risk))
+from . import calibration
+from .calibration import Recalibration
 
 
 class Observed:
@@ -75,17 +65,13 @@ class Observed:
 
     def calibration_intercept(self, risk: Floats) -> Estimate:
         """Calibration in the large: the intercept when the risk's logit is an offset."""
-        result = undefined(risk)
-        for row, logits in enumerate(_logits(risk) if self._has_both else ()):
-            shift, p = logistic_shift(logits, self.event_rate, self.weights)
-            result.value[row], result.influence[row] = shift, (self.event - p) / np.mean(self.weights * p * (1 - p))
-        return Estimate(result.value, self._weighted(result.influence))
+        return self._calibration(calibration.intercept, risk)
 
     def recalibration(self, risk: Floats, slope: bool = True) -> Recalibration:
         """For one row of risks, the best line for these patients. Without `slope`, only its intercept is fitted."""
         if not slope:
             return Recalibration(float(self.calibration_intercept(risk[None]).value[0]), 1.0)
-        return self._line(_logits(risk))[0]
+        return calibration.line(risk, self.event, self.weights) if self._has_both else Recalibration(np.nan, np.nan)
 
     def youden(self, risk: Floats) -> float:
         """For one row of risks, the threshold with the largest sensitivity + specificity.
@@ -140,47 +126,18 @@ class Observed:
 
     def _logistic_slope(self, risk: Floats) -> Estimate:
         """The slope of a logistic regression of the outcome on the risk's logit."""
-        result = undefined(risk)
-        for row, logits in enumerate(_logits(risk)):
-            line, result.influence[row] = self._line(logits)
-            result.value[row] = line.slope
-        return Estimate(result.value, self._weighted(result.influence))
+        return self._calibration(calibration.slope, risk)
 
-    def _line(self, logits: Floats) -> tuple[Recalibration, Floats | float]:
-        """With its slope's influence values."""
-        if self._has_both and np.ptp(logits) > 0:
-            design = with_intercept(logits[:, None])
-            fit = self._near_the_diagonal(design) or fit_logistic(design, self.event * 1.0, weights=self.weights)
-            if fit.converged:
-                (a, b), (_, c) = fit.information
-                leverage = (a * logits - b) * (len(logits) / (a * c - b * b))
-                return Recalibration(*fit.coef.tolist()), leverage * (self.event - _expit(design @ fit.coef))
-        return Recalibration(np.nan, np.nan), np.nan
-
-    def _near_the_diagonal(self, design: Floats) -> Fit | None:
-        """Plain Newton steps from perfect calibration, at a fraction of a guarded fit's cost. None if they are long."""
-        coef, observed = np.array([0.0, 1.0]), self._cases @ design
-        for _ in range(8):
-            p = _expit(design @ coef)
-            expected = self.weights * p
-            information = (design.T * (expected * (1 - p))) @ design
-            _, step, singular = dposv(information, observed - expected @ design)
-            coef, length = coef + step, np.abs(step).max()
-            if singular or not length < 1:
-                break
-            if length < 1e-4:
-                return Fit(coef, information, step, True)
-        return None
-
-
-def _logits(risk: Floats) -> Floats:
-    risk = inside(risk)
-    return np.log(risk / (1 - risk))
-
-
-def _expit(logits: Floats) -> Floats:
-    """Several times as quick as SciPy's, which is not vectorised."""
-    return 1 / (1 + np.exp(np.minimum(-logits, 300.0)))
+    def _calibration(self, estimator: Callable[[Floats, Bools, Floats], Estimate], risk: Floats) -> Estimate:
+        """As many rows at a time as stay in the processor's cache, since Newton's method goes over them many times."""
+        if not self._has_both:
+            return undefined(risk)
+        size = max(10_000 // risk.shape[1], 1)
+        blocks = (
+            estimator(risk[start : start + size], self.event, self.weights) for start in range(0, len(risk), size)
+        )
+        value, influence = map(np.concatenate, zip(*blocks, strict=True))
+        return Estimate(value, self._weighted(influence))
 
 
 def _passed(risk: Floats, thresholds: Floats) -> Ints:
@@ -191,21 +148,3 @@ def _passed(risk: Floats, thresholds: Floats) -> Ints:
 def _at_or_above(totals: np.ndarray) -> np.ndarray:
     """From totals by the number of thresholds passed to totals per threshold."""
     return totals[::-1].cumsum(axis=0)[::-1][1:]
-
-
-def logistic_shift(logits: Floats, rate: float, weights: Floats | float = 1.0) -> tuple[float, Floats]:
-    """What to add to the logits for their mean risk to be `rate`, or NaN; and the risks then, to about 1e-5."""
-    shift, odds_against = 0.0, np.exp(-np.maximum(logits, -300.0))
-    for _ in range(60):
-        p = 1 / (1 + odds_against * np.exp(-shift))
-        weighted = weights * p
-        step = (rate - weighted.mean()) / (weighted @ (1 - p) / len(p))
-        shift += min(max(step, -1.0), 1.0)
-        if abs(step) < 1e-5:
-            return float(shift), p
-    return np.nan, p * np.nan
-
-
-def inside(risk: Floats) -> Floats:
-    """Risks that have a finite logit."""
-    return np.clip(risk.astype(float), 1e-7, 1 - 1e-7)
