@@ -57,11 +57,12 @@ def by_outcome(disclosure: Disclosure) -> pd.DataFrame:
 
 
 def by_gaps(disclosure: Disclosure) -> pd.DataFrame:
-    """The outcome and each variable, in complete and in incomplete patients. Counts are rounded."""
+    """The outcome and each variable, in complete and in incomplete patients."""
     incomplete = disclosure.incomplete
     if not disclosure.count(incomplete) > 0:
         return pd.DataFrame(columns=DESCRIBED)
-    return _described(disclosure, {"Complete": ~incomplete, "Incomplete": incomplete}, False, *_outcome(disclosure))
+    groups = {"Complete": ~incomplete, "Incomplete": incomplete}
+    return _described(disclosure, groups, not disclosure.rounds_gaps, *_outcome(disclosure))
 
 
 def overall(disclosure: Disclosure, label: str) -> pd.DataFrame:
@@ -87,22 +88,21 @@ def real_gaps(disclosure: Disclosure) -> pd.DataFrame:
 
 
 def gap_patterns(disclosure: Disclosure, most: int = 10) -> pd.DataFrame:
-    """The commonest sets of columns that are missing together. The rest are pooled in a last row, as None.
-
-    Counts are rounded: a column's gaps, less those of the patterns that are shown, could leave a patient or two.
-    """
-    cohort, gaps = disclosure.cohort, np.isnan(disclosure.cohort.values)
-    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
-    _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    """The commonest sets of columns that are missing together. The rest are pooled in a last row, as None."""
+    cohort, pattern = disclosure.cohort, disclosure.patterns
     counts, common = np.bincount(pattern), ~disclosure.few(np.bincount(pattern, disclosure.weights))
     shown = [k for k in np.argsort(-counts, kind="stable") if common[k]][:most]
     rows: list[tuple[tuple[str, ...] | None, float]] = [
-        (tuple(cohort.columns[j].name for j in np.flatnonzero(gaps[first[k]])), counts[k]) for k in shown
+        (
+            tuple(cohort.columns[j].name for j in np.flatnonzero(np.isnan(cohort.values[(pattern == k).argmax()]))),
+            counts[k],
+        )
+        for k in shown
     ]
     if (rest := ~np.isin(pattern, shown)).any():
         rows.append((None, np.nan if disclosure.small(rest) else rest.sum()))
     frame = pd.DataFrame(
-        [(missing, disclosure.rounded(count)) for missing, count in rows], columns=["missing", "patients"]
+        [(missing, disclosure.of_gaps(count)) for missing, count in rows], columns=["missing", "patients"]
     )
     return frame.assign(share=frame["patients"] / len(cohort))
 
@@ -137,10 +137,14 @@ def _variable(
         n = count(rows) if gaps_apart else np.nan
         here = {"variable": column.name, "group": group, "patients": count(among), "n": n, "test": test, "p": p}
         if shown and column.categorical:
-            whole = n if gaps_apart else count(among)
-            for pool in levels:
-                found, label = count(among & np.isin(codes, pool)), disclosure.pool_label(pool, codes, column.levels)
-                yield here | {"level": label, "count": found, "share": found / whole if whole else np.nan}
+            counts = [count(among & np.isin(codes, pool)) for pool in levels]
+            for pool, found in zip(levels, counts, strict=True):
+                share = found / sum(counts) if any(counts) else np.nan
+                yield here | {
+                    "level": disclosure.pool_label(pool, codes, column.levels),
+                    "count": found,
+                    "share": share,
+                }
         else:
             numbers = _numbers(disclosure, values, rows, exact and gaps_apart) if shown and rows.sum() > 1 else {}
             yield here | {"level": ""} | numbers

@@ -57,6 +57,21 @@ class Disclosure:
         return np.asarray(np.isnan(self.cohort.values).any(axis=1))
 
     @cached_property
+    def patterns(self) -> Ints:
+        """A number per row for its set of gaps."""
+        packed = np.ascontiguousarray(np.packbits(np.isnan(self.cohort.values), axis=1))
+        return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+
+    @cached_property
+    def rounds_gaps(self) -> bool:
+        """Whether some pattern has few patients. A column's gaps, less the other patterns', could then count them."""
+        return any(self.few(np.bincount(self.patterns[g], self.weights[g])).any() for g in self.outcome_groups)
+
+    def of_gaps(self, count: Any) -> Any:
+        """A count of the rows that have, or lack, several columns together."""
+        return self.rounded(count) if self.rounds_gaps else count
+
+    @cached_property
     def outcome_groups(self) -> list[Bools]:
         """The rows without the event, with it, and with an unknown outcome; everyone, if they may not be told apart."""
         events = self.cohort.events

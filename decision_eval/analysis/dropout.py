@@ -52,8 +52,8 @@ def _dropout(disclosure: Disclosure, values: Floats, target: int) -> Iterator[di
     shared = {
         "target": cohort.columns[target].name,
         "model_p": likelihood_ratio(y, model.risk(x), int(np.linalg.matrix_rank(x.T @ x)) - 1),
-        "patients": int(disclosure.rounded(len(y))),
-        "missing": int(disclosure.rounded(y.sum())),
+        "patients": int(disclosure.of_gaps(len(y))),
+        "missing": int(disclosure.of_gaps(y.sum())),
         "penalised": bool(model.notes),
         "left_out": ", ".join(cohort.columns[j].name for j in left_out),
     }

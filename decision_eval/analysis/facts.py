@@ -42,7 +42,8 @@ class Facts:
     excluded: float
     """For lack of an outcome."""
     incomplete: float
-    """Rounded."""
+    rounds_gaps: bool
+    """Whether that count is rounded, like those of the patterns of gaps."""
     outcome: Outcome | None
     events: float
     event_rate: float
@@ -108,7 +109,8 @@ def facts(findings: Findings, stored: Stored) -> Facts:
         rows=len(cohort),
         patients=round(disclosure.weights.sum()),
         excluded=np.nan if disclosure.few(reading.without_outcome) else reading.without_outcome,
-        incomplete=disclosure.rounded(disclosure.count(disclosure.incomplete)),
+        incomplete=disclosure.of_gaps(disclosure.count(disclosure.incomplete)),
+        rounds_gaps=disclosure.rounds_gaps,
         outcome=cohort.outcome,
         events=events,
         event_rate=rate,

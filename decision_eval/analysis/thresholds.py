@@ -1,6 +1,7 @@
 """What the verdict's method does to 1,000 patients at other thresholds, for the report's slider."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -13,32 +14,40 @@ from .findings import Findings
 from .stored import Stored
 
 FIGURES = ["flagged", "found", "missed", "false_alarms", "net_benefit", "sensitivity", "specificity"]
-COLUMNS = ["method", "threshold", "own", *FIGURES, "decisions_changed", "events_missed"]
+COLUMNS = ["scenario", "method", "threshold", "own", *FIGURES, "decisions_changed", "events_missed"]
 
 
 def thresholds(findings: Findings, stored: Stored) -> pd.DataFrame:
-    """The method of the verdict's counts, and then the one that it faces there, in the scenario of those counts.
+    """At each threshold, a row for the verdict's method, and then one for any that it faces.
 
     The rows marked `own` are at the study's own threshold; a learned one is listed at the event rate. Net benefit is
     per patient, counts are per 1,000, and the last two columns are against the other method. All are means over the
     replicates, and so equal the summary of `with_threshold`.
     """
-    counts = findings.verdict().counts
-    scenario = next((s for s in stored.replicates if counts and str(s) == counts.scenario), None)
-    if counts is None or scenario is None or counts.cohort != stored.label:
+    if not (contrast := _contrast(findings, stored)):
         return pd.DataFrame(columns=COLUMNS)
-    names, chosen = [counts.method, counts.versus], stored.study.threshold
+    (scenario, names), chosen = contrast, stored.study.threshold
     # Those at which each method's curves may be drawn, so that the slider shows no step that the curves hide.
-    stops = np.intersect1d(*(Risks.of(findings, stored, scenario, name, as_judged=True).thresholds for name in names))
+    stops = reduce(np.intersect1d, (Risks.of(findings, stored, scenario, n, as_judged=True).thresholds for n in names))
     stops = stops[(stops <= max(highest_threshold(stored), 0.5)) & (stops != chosen)]
     means = np.mean(list(_by_replicate(stored, scenario, names, stops)), axis=0)
     at = np.append(stops, chosen if isinstance(chosen, float) else round(stored.event_rate, 2))
     rows = [
-        (name, threshold, k == len(stops), *figures)
+        (str(scenario), name, threshold, k == len(stops), *figures)
         for name, own in zip(names, means, strict=True)
         for k, (threshold, figures) in enumerate(zip(at, own.T, strict=True))
     ]
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("threshold", kind="stable", ignore_index=True)
+
+
+def _contrast(findings: Findings, stored: Stored) -> tuple[Scenario, list[str]] | None:
+    """That of the verdict's counts. Where gaps cost nothing, as there are none, the method stands alone."""
+    verdict = findings.verdict()
+    if (counts := verdict.counts) and counts.cohort == stored.label:
+        return next(s for s in stored.replicates if str(s) == counts.scenario), [counts.method, counts.versus]
+    if not counts and verdict.method and stored.cohort.outcome and stored.case.decides_for_everyone(verdict.method):
+        return stored.nearest_scenario, [verdict.method]
+    return None
 
 
 def _by_replicate(stored: Stored, scenario: Scenario, names: list[str], stops: Floats) -> Iterator[Floats]:
@@ -57,9 +66,9 @@ def _by_replicate(stored: Stored, scenario: Scenario, names: list[str], stops: F
         low, high = (
             np.searchsorted(np.sort(r, axis=None), stops.astype(r.dtype)) for r in (risks.min(0), risks.max(0))
         )
-        changed = 1000 * np.append((low - high) / risks[0].size, np.mean(decisions[0] != decisions[1]))
-        missed = figures[0][FIGURES.index("missed")] - figures[1][FIGURES.index("missed")]
-        yield np.array([[*figures[0], changed, missed], [*figures[1], changed, -missed]])
+        changed = 1000 * np.append((low - high) / risks[0].size, np.mean(decisions[0] != decisions[-1]))
+        missed = figures[0][FIGURES.index("missed")] - figures[-1][FIGURES.index("missed")]
+        yield np.array([[*own, changed, sign * missed] for own, sign in zip(figures, (1, -1), strict=False)])
 
 
 def _figures(observed: Observed, false_alarms: Floats, sensitivity: Floats, net_benefit: Floats) -> list[Floats]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .. import metrics
 from ..analysis.focus import within
-from ..analysis.shareable import REFERENCE, Scenario
+from ..analysis.shareable import Scenario
 from . import words
 from .view import View
 
@@ -36,37 +36,37 @@ def headlines(view: View) -> list[Headline]:
 
 
 class Slider(NamedTuple):
+    view: View
     scenario: Scenario
-    headings: list[str]
+    versus: str | None
+    """The method in the second column, if there is one."""
     stops: list[dict[str, str]]
     """At each, the text of every figure, by the name that the page gives its element."""
     start: int
 
 
 def slider(view: View) -> Slider | None:
-    frame, counts = view.frame("thresholds"), view.results.verdict.counts
-    if frame.empty or counts is None:
+    frame = view.frame("thresholds")
+    if frame.empty:
         return None
-    own, other = (list(frame[frame["method"] == name].itertuples()) for name in (counts.method, counts.versus))
-    pairs = [pair for pair in zip(own, other, strict=True) if pair[0].own or 0.5 < pair[0].flagged < 999.5]
+    methods = {name: list(own.itertuples()) for name, own in frame.groupby("method", sort=False)}
+    stops = [rows for rows in zip(*methods.values(), strict=True) if rows[0].own or 0.5 < rows[0].flagged < 999.5]
     return Slider(
-        next(scenario for scenario in view.scenarios if str(scenario) == counts.scenario),
-        ["As advised", "With no gaps" if counts.versus == REFERENCE else "The alternative"],
-        [_stop(view, *pair) for pair in pairs],
-        next(k for k, pair in enumerate(pairs) if pair[0].own),
+        view,
+        next(scenario for scenario in view.scenarios if str(scenario) == stops[0][0].scenario),
+        next((str(name) for name in methods if name != view.pick), None),
+        [_stop(view, *rows) for rows in stops],
+        next(k for k, rows in enumerate(stops) if rows[0].own),
     )
 
 
-def _stop(view: View, own: Any, other: Any) -> dict[str, str]:
-    threshold = f"Act from a risk of {words.rate(own.threshold)}"
-    if own.own and isinstance(rule := view.study.threshold, str):
-        threshold = (
-            "Act from Youden’s threshold"
-            if rule == "youden"
-            else f"Act from the event rate, {words.rate(own.threshold)}"
-        )
-    texts = {"threshold": threshold, "decisions_changed": words.fixed(own.decisions_changed, 0)}
-    for suffix, row in (("", own), ("-versus", other)):
+def _stop(view: View, own: Any, other: Any = None) -> dict[str, str]:
+    risk, rule = words.rate(own.threshold), view.study.threshold if own.own else None
+    start = {"youden": "Youden’s threshold", "event-rate": f"the event rate, {risk}"}.get(
+        str(rule), f"a risk of {risk}"
+    )
+    texts = {"threshold": f"Act from {start}", "decisions_changed": words.fixed(own.decisions_changed, 0)}
+    for suffix, row in (("", own), ("-versus", other or own)):
         for name in PER_1000:
             texts[name + suffix] = words.fixed(getattr(row, name) * (1000 if name == "net_benefit" else 1), 0)
     missed = round(own.events_missed)

@@ -91,32 +91,38 @@ def real_gaps(view: View, names: Sequence[str], targets: Sequence[str | None] = 
             for metric in names
             for r in within(view.rows(metric, target), Scenario("as-is", None)).itertuples()
         ),
+        8,
     )
 
 
+def _p_values(row: Any) -> Cell:
+    return Cell(words.p_value(row.p_adjusted), words.p_value(row.p))
+
+
 def tests(view: View, metric: str) -> Table:
-    """Against the reference; under as-is, against the verdict's method."""
+    """Against the reference."""
+    rows = view.rows(metric, source="tests")
+    rows = rows[rows["versus"] == REFERENCE].itertuples()
+    return Table("Method", ((r.method, r.mechanism, words.rate(r.rate), _p_values(r)) for r in rows))
 
-    def entries() -> Iterator[Entry]:
-        frame = view.rows(metric, source="tests")
-        with_pick = frame["rate"].isna() & ((frame["method"] == view.pick) | (frame["versus"] == view.pick))
-        for r in frame[(frame["versus"] == REFERENCE) | with_pick].itertuples():
-            cell = Cell(words.p_value(r.p_adjusted), words.p_value(r.p))
-            if r.versus == REFERENCE:
-                yield r.method, r.mechanism, words.rate(r.rate), cell
-            else:
-                yield r.versus if r.method == view.pick else r.method, r.mechanism, f"against {view.pick}", cell
 
-    return Table("Method", entries())
+def tests_of_real_gaps(view: View) -> Table:
+    """These have no reference, so against the verdict's method."""
+    return Table(
+        "Method",
+        (
+            (r.versus if r.method == view.pick else r.method, "", METRICS[metric].label, _p_values(r))
+            for metric in metrics.HEADLINE
+            for r in view.rows(metric, source="tests").itertuples()
+            if not words.defined(r.rate) and view.pick in (r.method, r.versus)
+        ),
+    )
 
 
 def paper_tests(view: View) -> Table:
     return Table(
         f"{words.series(view.frame('tests')['method'].unique())} against",
-        (
-            (r.versus, r.mechanism, METRICS[r.metric].label, Cell(words.p_value(r.p_adjusted), words.p_value(r.p)))
-            for r in view.frame("tests").itertuples()
-        ),
+        ((r.versus, r.mechanism, METRICS[r.metric].label, _p_values(r)) for r in view.frame("tests").itertuples()),
     )
 
 

@@ -57,14 +57,13 @@ def test_no_small_cell_follows_from_the_exact_counts_that_are_shown(min_cell):
     assert tried > 100
 
 
-def test_counts_that_overlap_the_exact_ones_are_rounded():
-    for seed in range(10):
-        disclosure = Disclosure(lopsided(seed), 5)
-        counts = [
-            describe.gap_patterns(disclosure)["patients"],
-            describe.by_gaps(disclosure)[["patients", "n", "count"]],
-        ]
-        assert all((np.nan_to_num(own.to_numpy(float)) % 5 == 0).all() for own in counts)
+@pytest.mark.parametrize(("both", "expected"), [(2, [60, 20, 20, np.nan]), (7, [53, 22, 18, 7])])
+def test_patterns_are_rounded_if_a_columns_gaps_would_give_a_rare_one_away(both, expected):
+    first, second = np.arange(100.0), np.arange(100.0)
+    first[: 22 + both], second[22 : 40 + both] = np.nan, np.nan
+    disclosure = Disclosure(cohort_of([Column("a", "count"), Column("b", "count")], [first, second]), 5)
+    assert list(describe.gap_patterns(disclosure)["patients"]) == pytest.approx(expected, nan_ok=True)
+    assert describe.by_gaps(disclosure)["patients"].iloc[0] == expected[0]
 
 
 def test_patients_are_counted_and_not_their_rows():

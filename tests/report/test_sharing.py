@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ from sklearn.impute import SimpleImputer
 
 import decision_eval as de
 from decision_eval.analysis.shareable import TABLES, table
-from tests.cohorts import clinic
+from tests.cohorts import ROOT, clinic
 from tests.planted import plant, shared_files
 
 
@@ -21,6 +22,43 @@ def test_a_planted_name_and_extreme_are_in_no_shared_file(seed, long, tmp_path):
     files = shared_files(tmp_path)
     assert {"report.html", "coefficients.csv", "subgroups.csv", "curves.svg"} <= {path.name for path in files}
     assert cohort.found_in(files) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("planted_in", [0, 1])
+def test_nor_are_they_in_a_validations_files_from_either_cohort(planted_in, tmp_path):
+    cohort = plant(21)
+    frames = [plant(22).frame[1:]]
+    frames.insert(planted_in, cohort.frame)
+    frames[1] = frames[1].assign(site=np.arange(len(frames[1])) % 3)
+    settings = cohort.settings | {"fold_by": "site", "subgroups": [], "real": f"marker={cohort.extreme}"}
+    de.compare(frames[0], validate=frames[1], out=tmp_path, **settings)
+    files = shared_files(tmp_path)
+    assert {"validation.csv", "recalibration.csv", "centres.csv"} <= {path.name for path in files}
+    assert cohort.found_in(files) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["time to event", "centres", "scan"])
+def test_nor_are_they_in_the_files_of_other_kinds_of_study(kind, tmp_path):
+    cohort = plant(23)
+    frame, settings = cohort.frame, cohort.settings
+    if kind == "scan":
+        de.scan(frame, out=tmp_path, **{key: settings[key] for key in ("outcome", "replicates", "folds", "jobs")})
+    elif kind == "centres":
+        de.compare(frame, out=tmp_path, **settings | {"fold_by": "ward", "target": "marker", "predictors": ["age"]})
+    else:  # the extreme is that patient's follow-up too
+        days = np.append(cohort.extreme, np.random.default_rng(0).uniform(1, 2000, len(frame) - 1).round())
+        de.compare(frame.assign(days=days), out=tmp_path, follow_up="days", horizon=1000, **settings)
+    assert cohort.found_in(shared_files(tmp_path)) == []
+    assert (tmp_path / "report.html").is_file()
+
+
+def test_a_released_folders_stored_notes_and_ranges_are_not_shown(tmp_path, read):
+    results = de.load(shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "old"))
+    stored = [column.read_as for column in results.cohorts[0].cohort.reading.columns if " to " in column.read_as]
+    assert stored
+    assert [text for text in stored if text in read(results).text] == []
 
 
 def all_tables(results):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from decision_eval.analysis.shareable import table
-from tests.cohorts import clinic, quick
+from tests.cohorts import cell, clinic, quick
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +65,10 @@ def test_without_scripts_the_page_has_the_studys_own_figures_and_no_dead_control
     assert "Act from a risk of 25%" in page.first_screen
     assert f"{counts.decisions_changed:.0f} changed decisions" in page.first_screen
     assert 'autocomplete="off" hidden>' in page.html
+
+
+def test_a_validation_without_gaps_has_a_slider_of_one_column(read):
+    first = clinic(300).assign(marker=lambda frame: frame["marker"].mask(frame.index < 40))
+    results = quick(first, validate=clinic(300, seed=1), target=None, mechanisms=None, threshold=0.3)
+    benefit = cell(results.summary(), metric="net_benefit", method=results.verdict().method)
+    assert f"Net benefit{1000 * benefit:.0f} In the cohort as it is" in read(results).first_screen
