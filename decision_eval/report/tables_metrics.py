@@ -175,9 +175,9 @@ def spread(view: View, metric: str, target: str) -> Table:
     )
 
 
-def group_bias(view: View, methods: Sequence[str | None] | None = None) -> Table:
+def group_bias(view: View) -> Table:
     rows = digest.largest_bias(view.frame("summary"))
-    rows = rows[rows["target"].isin(view.targets) & rows["method"].isin(methods or view.methods)]
+    rows = rows[rows["target"].isin(view.targets)]
 
     def cell(r: Any) -> Cell:
         truth = f"true {view.number(r.reference, r.metric, r.target)}; " if words.defined(r.reference) else ""
