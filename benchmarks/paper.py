@@ -20,14 +20,15 @@ from decision_eval.columns import Column
 from decision_eval.imputers.features import Features
 from decision_eval.imputers.learners.stack import FIRST_STAGE, stack
 from decision_eval.imputers.learners.tuning import merit
-from decision_eval.imputers.mice import mice
 from decision_eval.imputers.problem import Model, Problem
-from decision_eval.numerics.arrays import Ints
+from decision_eval.imputers.registry import METHODS
+from decision_eval.imputers.table import TrainingTable
+from decision_eval.numerics.arrays import Floats, Ints
 
 from .measure import isolated, megabytes
 
 COHORT, TARGET = Path(__file__).parents[1] / "studies" / "ich_discharge" / "synthetic_cohort.csv", "volume"
-METHODS: dict[str, Callable[..., Model]] = {**FIRST_STAGE, "stack": stack, "mice": mice}
+LEARNERS: dict[str, Callable[..., Model]] = {**FIRST_STAGE, "stack": stack}
 RATE, DRAWS = 0.2, 20
 R_PACKAGES = ("caret", "mice", "kernlab", "nnet", "randomForest", "pROC", "e1071")
 
@@ -41,12 +42,19 @@ def scenario(gone: Ints, seed: int, tuned: bool = True) -> list[tuple[str, float
     features = Features.of(tuple(columns.values()), codes.to_numpy())
     x, seen = features.encode(codes.to_numpy()), np.setdiff1d(np.arange(len(y)), gone)
     problem = Problem(x[seen], y[seen], 2, target, tuple(features.described), seed, tuned)
+
+    def by_mice() -> Floats:
+        values = np.column_stack([codes, y])
+        values[gone, -1] = np.nan
+        table = TrainingTable([*columns.values(), target], values, seed, parameters={"mice": {"draws": DRAWS}})
+        return np.mean(
+            [np.eye(2)[draw.values[gone, -1].astype(int)] for draw in METHODS["mice"].fit(table).training()], 0
+        )
+
     rows = []
-    for name, learner in METHODS.items():
-        start = time.process_time()
-        model = problem.fit(name, learner)
-        draws = range(DRAWS if name == "mice" else 1)
-        scores = np.mean([model.predict(x[gone], gone.astype(np.uint64), draw) for draw in draws], axis=0)
+    for name in (*LEARNERS, "mice"):
+        start, keys = time.process_time(), gone.astype(np.uint64)
+        scores = problem.fit(name, LEARNERS[name]).predict(x[gone], keys) if name in LEARNERS else by_mice()
         rows.append((name, time.process_time() - start, merit(scores, y[gone], np.ones(len(gone), int), 2)))
     return rows
 
