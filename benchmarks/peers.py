@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -104,12 +105,16 @@ def in_r(package: str, task: Task, settings: Mapping[str, Any]) -> Run:
 def peers(name: str, task: Task, settings: Mapping[str, Any]) -> Iterator[tuple[str, Run]]:
     n, d = task.n, task.x.shape[1]
     estimators = {PEER_NAMES.get(name, "scikit-learn"): matched.estimator(name, n, d, task.classes > 0)}
+    if name in IN_R and not why_not_r((IN_R[name],)):
+        yield IN_R[name], in_r(IN_R[name], task, settings)
     if name == "rf" and not task.classes:
         estimators["LightGBM"] = matched.lightgbm_forest(n, d)
     for peer, estimator in estimators.items():
-        yield peer, task.timed(lambda x, y, e=estimator: e.fit(x, y).predict)  # type: ignore[misc]
-    if name in IN_R and not why_not_r((IN_R[name],)):
-        yield IN_R[name], in_r(IN_R[name], task, settings)
+        yield peer, task.timed(partial(_fitted, estimator))
+
+
+def _fitted(estimator: Any, x: Floats, y: Floats) -> Any:
+    return estimator.fit(x, y).predict
 
 
 def compared(name: str) -> pd.DataFrame:

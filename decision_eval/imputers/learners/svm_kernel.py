@@ -22,6 +22,7 @@ from ...numerics.compiled import (
     squared_distances,
     u64,
 )
+from .prefetch import prefetch_row
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
@@ -149,9 +150,9 @@ def solve_linear(
     # As in liblinear, the bias is the weight of a constant feature. A small one makes the rows less alike, which halves
     # the passes, but it must be large enough that the bias goes almost unpenalised.
     constant = 0.06 + 100 / (high - low).sum()
-    state = np.column_stack([np.zeros(len(rows)), goal, low, high, 1 / (lengths[rows] + constant)])
+    table = np.column_stack([np.zeros(len(rows)), goal, low, high, 1 / (lengths[rows] + constant)])
     weights, order = np.zeros((1, features.shape[1]), f32), np.flatnonzero(low < high)
-    bias, converged = _coordinatewise(weights, features, rows, state, order, constant, margin, u64(seed))
+    bias, converged = _coordinatewise(weights, features, rows, table, order, constant, margin, u64(seed))
     return weights[0], bias, converged
 
 
@@ -159,7 +160,10 @@ def solve_linear(
 def _coordinatewise(
     weights: Any, features: Any, rows: Any, table: Any, order: Any, constant: float, margin: float, state: Any
 ) -> tuple[float, bool]:
-    """liblinear's dual coordinate descent, which sets aside rows that sit firmly at a limit until the rest settle."""
+    """liblinear's dual coordinate descent, which sets aside rows that sit firmly at a limit until the rest settle.
+
+    `table` holds each row's coefficient, goal, limits, and the reciprocal of its squared length.
+    """
     active, worst_before, budget, bias = len(order), np.inf, MAX_PASSES * len(order), 0.0
     while budget > 0:
         budget -= active
@@ -168,8 +172,9 @@ def _coordinatewise(
             state, other = random_below(state, t + 1)
             order[t], order[other] = order[other], order[t]
         for place in range(active):
-            t = order[place]
-            # FETCH
+            t, ahead = order[place], order[min(place + 4, active - 1)]
+            prefetch_row(features, rows[ahead])
+            prefetch_row(table, ahead)
             b, goal, low, high, reach = table[t, 0], table[t, 1], table[t, 2], table[t, 3], table[t, 4]
             residual = goal - bias - dot(features, rows[t], weights, 0)
             up = -np.inf if b >= high else residual - (margin if b >= 0 else -margin)
