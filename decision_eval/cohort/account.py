@@ -9,6 +9,7 @@ from ..columns import Column
 from ..files.table import listed
 from ..files.text import parse_numbers, texts
 from ..numerics.arrays import Floats
+from .cells import read_cells
 from .cohort import ColumnReading, Reading, StatedValue, without_numbers
 from .draft import Draft, Encoded
 from .findings import Caution, Note
@@ -110,8 +111,8 @@ def _stated_values(draft: Draft) -> Iterator[StatedValue]:
     """The rules for gaps that do not apply, on the cohort's columns. In long data, they hold visit by visit."""
 
     def encoded(column: Column, text: str) -> list[float]:
-        cells = draft.source[header_of(column)]
-        return cells.read_as(column)[0][cells.among([text])][:1].tolist()
+        values, faults = read_cells(texts([text]), draft.source[header_of(column)].coding).read_as(column)
+        return [] if any(fault.which.any() for fault in faults) else values.tolist()
 
     for rule in draft.source.conditions:
         for place, (column, _) in enumerate(draft.used):

@@ -10,6 +10,7 @@ from ..columns import Column
 from ..files.coding import Coding
 from ..files.text import folded, parse_numbers, texts
 from ..numerics.arrays import Floats
+from .cells import read_cells
 from .cohort import Cohort, StatedValue
 from .plausible import CODES, Range, range_of
 from .spec import CohortSpec
@@ -32,6 +33,8 @@ class Intake:
     decimal: str | None = "."
     detection_limit: str | None = None
     not_applicable: tuple[StatedValue, ...] = ()
+    never_recorded: tuple[str, ...] = ()
+    """The headers that the cohort had no value for. A table may lack them."""
 
     @classmethod
     def of(cls, cohort: Cohort, spec: CohortSpec, shared: bool = False) -> "Intake":
@@ -69,6 +72,7 @@ class Intake:
             decimal=reading.decimal,
             detection_limit=spec.detection_limit,
             not_applicable=reading.not_applicable,
+            never_recorded=tuple(c.name for c, v in zip(columns, cohort.values.T, strict=True) if np.isnan(v).all()),
         )
 
     @cached_property
@@ -96,24 +100,25 @@ class Plain:
     """The cells that a column takes as they are. Most are, and looking them up is far quicker than reading them."""
 
     levels: dict[str | float, float]
+    """-1 for a spelling that must be read after all."""
     low: float = np.inf
     high: float = -np.inf
     codes: tuple[float, ...] = ()
+    whole: bool = False
 
     @classmethod
     def of(cls, column: Column, known: Range | None, coding: Coding) -> "Plain":
-        declared = {folded(word) for word in (*coding.missing, *(w for pair in coding.labels for w in pair))}
-        codes = _numbers([*coding.missing, *(code for code, _ in coding.labels)])
+        spellings = [*column.levels, *(code for code, _ in coding.labels)]
         if not column.categorical:
             low, high = known.expected if known else (-1e300, 1e300)
             low, high = max(low, _bound(coding.minimum, low)), min(high, _bound(coding.maximum, high))
-            return cls({}, low, high, tuple(codes[~np.isnan(codes)].tolist()))
+            codes = _numbers([*coding.missing, *spellings])
+            return cls({}, low, high, tuple(codes[~np.isnan(codes)].tolist()), coding.type == "integer")
         levels: dict[str | float, float] = {}
-        for place, (level, number) in enumerate(zip(column.levels, _numbers(column.levels), strict=True)):
-            if folded(level) not in declared and number not in codes:
-                levels[level] = place
-                if number % 1 == 0 and level == str(int(number)):
-                    levels[number] = place
+        numbers = _numbers(spellings)
+        for keys in (spellings, numbers[np.isfinite(numbers)].tolist()):
+            cells = read_cells(pd.Series(keys, dtype=None if keys else float), coding, alone=True)
+            levels |= dict(zip(keys, cells.per_row(cells.places(column.levels), -1).tolist(), strict=True))
         return cls(levels)
 
     def values(self, cells: np.ndarray) -> Floats | None:
@@ -125,7 +130,7 @@ class Plain:
             odd = (numbers < self.low) | (numbers > self.high)
             for code in self.codes:
                 odd |= numbers == code
-            return None if odd.any() else numbers
+            return None if odd.any() or (self.whole and (numbers > np.floor(numbers)).any()) else numbers
         # A boolean equals 1 as a key, and is read as "True".
         found = [
             self.levels.get(cell, np.nan if cell != cell else -1)
@@ -166,7 +171,7 @@ def _range(values: Floats, patients: np.ndarray, min_cell: int) -> Range | None:
 
 def _rare_levels(column: Column, values: Floats, patients: np.ndarray, min_cell: int) -> list[str]:
     holders = (np.unique(patients[(values == place).any(axis=1)]) for place in range(len(column.levels)))
-    return [level for level, who in zip(column.levels, holders, strict=True) if len(who) < min_cell]
+    return [level for level, who in zip(column.levels, holders, strict=True) if 0 < len(who) < min_cell]
 
 
 def _without(coding: Coding, levels: list[str], known: Range | None) -> Coding:

@@ -41,9 +41,6 @@ class NewPatients:
     def __init__(
         self, table: Table, intake: Intake, needed: Sequence[int], spec: CohortSpec | None = None, own: bool = False
     ) -> None:
-        if strict := not isinstance(intake, Intake):  # the former arguments
-            own = (table.name, len(table.frame)) == (needed.reading.source, needed.reading.rows)
-            intake, needed, spec = Intake.of(needed, intake), spec, intake
         self.table, self.intake, self._spec, self._own = table, intake, spec or _NO_SETTINGS, own
         self.warnings: list[str] = []
         self._cells: dict[str, Cells] = {}
@@ -53,7 +50,8 @@ class NewPatients:
         self.headers = Headers(table, intake.headers)
         present = [place for place in conditions if header_of(intake.columns[place]) in self.headers]
         for place in dict.fromkeys([*needed, *present]):
-            self._places.setdefault(header_of(intake.columns[place]), []).append(place)
+            if (name := header_of(intake.columns[place])) in self.headers or name not in intake.never_recorded:
+                self._places.setdefault(name, []).append(place)
         keys = [intake.id, intake.time] if intake.id and intake.time else []
         problems = Problems(
             self.headers.absent(name, name not in keys) for name in [*keys, *self._places] if name not in self.headers
@@ -70,7 +68,6 @@ class NewPatients:
                 with problems:
                     plain = self._plain(name, places[0], short)
                     encoded[name] = self._read(name, places[0]) if plain is None else plain
-        problems += self.warnings if strict and self._row_problems else []
         problems.stop()
 
         self.values = self._by_patient(encoded)
@@ -225,6 +222,15 @@ class NewPatients:
         if not self.usable.all():
             extra["problem"] = (self.problems[self.visits.patient] if self.visits else self.problems).tolist()
         return _extended(frame, pd.DataFrame(extra))
+
+    def blanked(self) -> pd.DataFrame:
+        """The columns of `filled` with nothing filled, and with each gap empty where it had a code such as 999."""
+        frame = self.filled(np.full_like(self.values, np.nan))
+        for name in self._places:
+            place, gaps = self.table.place(self.headers[name]), self.cells(name).codes < 0
+            frame.isetitem(place, frame.iloc[:, place].mask(gaps).array)
+        frame.iloc[:, self.table.frame.shape[1]] = ""
+        return frame
 
     def _by_row(self, name: str, fills: Floats) -> Floats:
         """One header's fills, for each row of the table."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..columns import Column
 from ..errors import InputError
-from ..files.table import listed, rows_text
+from ..files.table import listed
 from ..files.text import folded, parse_numbers, text_of, texts
 from ..numerics.arrays import Bools, Floats
 from ..outcomes import AnyOutcome, Cutoff
@@ -132,14 +132,6 @@ def follow_up_times(cells: Cells) -> Floats:
     if (negative := cells.numbers < 0).any():
         raise InputError(f"{cells.found(negative)}. Follow-up cannot be negative: correct those times.")
     return times
-
-
-def require_follow_up(name: str, times: Floats, lines: np.ndarray) -> None:
-    if np.isnan(times).any():
-        raise InputError(
-            f"The follow-up {name!r} is missing in {rows_text(lines[np.isnan(times)])}, where the outcome is known. "
-            "Give the time to the event or to the last contact, or empty the outcome to leave those patients out."
-        )
 
 
 def cutoff_outcome(score: Column, values: Floats, cutoff: float, below: bool) -> tuple[AnyOutcome, Floats]:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .. import outcomes
 from ..errors import InputError
 from ..files.table import rows_text
 from ..numerics.arrays import Floats
+from ..outcomes import AnyOutcome, Binary, TimeToEvent
 from .cells import Cells
 from .checks.recognise import holds_codes, names_patients
 from .checks.rows import row_contents
 from .checks.twins import equal_rows
 from .draft import Draft
 from .findings import Note
-from .outcome import EVENT, follow_up_times, recorded_status, require_follow_up
+from .outcome import COMPETING, EVENT, follow_up_times, recorded_status
 from .visits import Visits, patient_numbers, visit_order
 
 
@@ -41,8 +41,7 @@ def read_outcome(draft: Draft) -> None:
     if spec.outcome not in draft.roles:
         return
     cells = source[spec.outcome]
-    event, status = recorded_status(cells, spec.event, spec.competing)
-    status = _per_patient(draft, cells, status)
+    event, status = status_of(draft)
     known = ~np.isnan(status)
     rows = known[draft.visits.patient] if draft.visits else known
     source.keep(rows)
@@ -50,16 +49,33 @@ def read_outcome(draft: Draft) -> None:
     if visits := draft.visits:
         draft.visits = Visits(visits.labels, pd.factorize(visits.patient[rows])[0], visits.visit[rows])
     draft.without_outcome, draft.events = int((~known).sum()), (status[known] == EVENT).astype(float)
+    draft.outcome, draft.y = outcome_of(draft, event, status[known])
+
+
+def status_of(draft: Draft) -> tuple[str, Floats]:
+    """The event in words, and each patient's status."""
+    cells = draft.source[str(draft.spec.outcome)]
+    event, status = recorded_status(cells, draft.spec.event, draft.spec.competing)
+    return event, _per_patient(draft, cells, status)
+
+
+def outcome_of(draft: Draft, event: str, status: Floats, scored: bool = True) -> tuple[AnyOutcome, Floats]:
+    """The outcome and its `y`. Patients who are to be `scored` must have been followed for long enough."""
+    spec, name = draft.spec, str(draft.spec.outcome)
     if spec.follow_up is None or spec.horizon is None or draft.roles.get(spec.follow_up) != "follow-up":
-        draft.outcome, draft.y = outcomes.Binary(cells.name, event), draft.events
-        return
-    times = _per_patient(draft, source[spec.follow_up], follow_up_times(source[spec.follow_up]))
-    require_follow_up(spec.follow_up, times, draft.lines)
-    outcome = outcomes.TimeToEvent(
-        cells.name, event, follow_up=spec.follow_up, horizon=spec.horizon, competing=spec.competing
-    )
-    draft.outcome, draft.y = outcome, outcome.pack(times, status[known])
-    outcome.check_follow_up(draft.y)
+        return Binary(name, event), np.where(status == COMPETING, 0, status)
+    cells = draft.source[spec.follow_up]
+    times = _per_patient(draft, cells, follow_up_times(cells))
+    if (lacking := np.isnan(times) & ~np.isnan(status)).any():
+        raise InputError(
+            f"The follow-up {cells.name!r} is missing in {rows_text(draft.lines[lacking])}, which have an outcome. "
+            "Give the time to the event or to the last contact, or empty the outcome to leave those patients out."
+        )
+    outcome = TimeToEvent(name, event, follow_up=spec.follow_up, horizon=spec.horizon, competing=spec.competing)
+    y = outcome.pack(times, status)
+    if scored:
+        outcome.check_follow_up(y)
+    return outcome, y
 
 
 def _per_patient(draft: Draft, cells: Cells, values: Floats) -> Floats:

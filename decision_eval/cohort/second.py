@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -43,13 +44,32 @@ def read_second(table: Table, first: Cohort, spec: CohortSpec, first_table: Tabl
     return finish(draft, first.targets, first.predictors, by_outcome=False)
 
 
+def outcomes_of(new: NewPatients, first: Cohort, spec: CohortSpec) -> Floats | None:
+    """The outcome for each row of `new.values`, as the first cohort's `y` has it, with NaN where it is unknown.
+
+    None if the table records none, or if the outcome is derived from a score.
+    """
+    if first.outcome is None or spec.outcome is None or first.outcome.name not in new.headers:
+        return None
+    draft = begin(_aligned(new.table, new.intake.headers, new.headers), spec)
+    draft.problems.stop()
+    draft.visits = new.visits
+    if not len(draft.source[first.outcome.name].raw):
+        return None
+    return patients.outcome_of(draft, *patients.status_of(draft), scored=False)[1]
+
+
 class _Validated(NewPatients):
     """Leaving out the rows with odd values would bias a validation, so each must be settled. A new level is a gap."""
 
-    new_levels: list[Note]
+    @cached_property
+    def new_levels(self) -> list[Note]:
+        return []
 
     def note_faults(self, cells: Cells, faults: list[Fault], place: int) -> None:
         column, new = self.intake.columns[place], faults[0].which
+        if self._own:  # it is read again only for its IDs
+            return
         if not column.categorical:
             raise InputError(*cells.told(faults))
         if column.kind != "nominal" and new.all() and len(new) > 1:
@@ -57,13 +77,12 @@ class _Validated(NewPatients):
                 f"{cells.found(new)}, and none of the first cohort's levels ({listed(map(repr, column.levels), 12)}). "
                 "Code the column as the first cohort does."
             )
-        self.new_levels = [
-            *getattr(self, "new_levels", []),
+        self.new_levels.append(
             Caution(
                 f"Column {cells.name!r} has levels that the first cohort lacks. They count as gaps.",
                 f"{cells.found(new)}: {cells.counts[new].sum():,} in all.",
-            ),
-        ]
+            )
+        )
 
 
 def _read(table: Table, first: Cohort, spec: CohortSpec, own: bool = False) -> Draft:
@@ -90,7 +109,7 @@ def _read(table: Table, first: Cohort, spec: CohortSpec, own: bool = False) -> D
     kept = replace(source.table, frame=source.table.frame.iloc[rows], lines=source.table.lines[rows])
     new = _Validated(kept, intake, range(len(first.columns)), spec, own)
     draft.used = list(zip(first.columns, new.values.T, strict=True))
-    draft.findings += getattr(new, "new_levels", [])
+    draft.findings += new.new_levels
     draft.findings += [Caution("Some values are far outside the first cohort's.", text) for text in new.warnings]
     for name in dict.fromkeys(header_of(column) for column in first.columns if header_of(column) not in headers):
         near = f" If it is {listed(map(repr, headers.near(name)))}, rename that." if headers.near(name) else ""

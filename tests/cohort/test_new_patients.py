@@ -1,6 +1,7 @@
 import errno
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from pydantic import TypeAdapter
 from decision_eval.cohort.intake import Intake
 from decision_eval.cohort.new_patients import NewPatients
 from decision_eval.cohort.spec import CohortSpec
+from decision_eval.columns import Column
 from decision_eval.errors import InputError
 from decision_eval.files.read import read_table
 from decision_eval.files.text import as_text
@@ -290,3 +292,17 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert ([each.name for each in tmp_path.iterdir()], path.read_text()) == (["out.sav"], "old")
     with pytest.raises(InputError, match=r"\.parquet"):
         write_table(patients(), tmp_path / "out.doc")
+
+
+def test_a_blanked_table_has_empty_gaps_and_the_columns_of_a_filled_one(cohort):
+    new, _ = opened(pd.DataFrame({"age": [40, 999], "smoker": ["NA", "no"]}), cohort, [0, 3], **STUDY)
+    blank = new.blanked()
+    assert blank.isna().to_numpy().tolist() == [[False, True, False], [True, False, False]]
+    assert list(blank) == list(new.filled(np.ones((2, 4)))) and set(blank.imputed) == {""}
+
+
+def test_a_table_may_lack_a_column_that_the_cohort_never_recorded(cohort):
+    values = np.column_stack([cohort.values, np.full(60, np.nan)])
+    cohort = replace(cohort, columns=(*cohort.columns, Column("nodes", "continuous")), values=values)
+    for frame, expected in ((patients()[:1], np.nan), (patients()[:1].assign(nodes=3), 3)):
+        np.testing.assert_equal(opened(frame, cohort)[0].values[0, 4], expected)

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from decision_eval.cohort.second import read_second
+from decision_eval.cohort.intake import Intake
+from decision_eval.cohort.new_patients import NewPatients
+from decision_eval.cohort.second import outcomes_of, read_second
 from decision_eval.cohort.spec import CohortSpec
 from decision_eval.errors import InputError
 from decision_eval.files.table import Table
@@ -84,3 +86,19 @@ def test_long_data_and_a_cutoff_are_read_as_the_first_was():
     other, _ = second(long[long.id < "050"], long[long.id >= "050"], **settings)
     wide = wide[:50]
     assert rows(other.values, other.y) == rows(wide.iloc[:, 1:], np.where(wide.pf12.isna(), np.nan, wide.pf12 >= 50))
+
+
+def test_new_patients_outcomes_come_in_their_order_with_gaps_where_unknown():
+    frame = ward().assign(days=np.arange(400.0))
+    new = frame[:4].assign(fell=[1, np.nan, 0, 1], days=[5, np.nan, 7, 300]).rename(columns=str.upper)
+    for timed, events in (
+        ({"exclude": ["days"]}, [1, np.nan, 0, 1]),
+        ({"follow_up": "days", "horizon": 99}, [1, np.nan, 0, 0]),
+    ):
+        spec, cohort = CohortSpec(**STUDY, **timed), cohort_of(frame, **STUDY, **timed)
+        tables = (new, new.assign(FELL=None), new.drop(columns="FELL"))
+        y, *none = (
+            outcomes_of(NewPatients(Table.of("new", t), Intake.of(cohort, spec), [0]), cohort, spec) for t in tables
+        )
+        np.testing.assert_array_equal(cohort.outcome.events(y), events)
+        assert none == [None, None]
