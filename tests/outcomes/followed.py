@@ -8,11 +8,13 @@ from decision_eval.outcomes import TimeToEvent
 HORIZON = 5.0
 SETTINGS = {"outcome": "status", "event": "relapse", "follow_up": "years", "horizon": HORIZON}
 KINDS = {"cox": {}, "competing": {"competing": "death"}}
+LOSS = {"cox": 0.15, "competing": 0.18}
+"""Rates of loss that censor 40% of the patients before the horizon."""
 NAMES = ["intercept", "age", "marker", "late"]
 
 
 def followed(n=300, seed=0, kind="cox", loss=0.15):
-    """Hazards are constant. With the default `loss`, about 40% are censored before the horizon."""
+    """Hazards are constant. `loss` is that of being censored."""
     rng = np.random.default_rng(seed)
     age = rng.normal(size=n)
     frame = pd.DataFrame({"age": (65 + 10 * age).round(), "marker": (0.6 * age + 0.8 * rng.normal(size=n)).round(3)})

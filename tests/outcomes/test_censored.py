@@ -7,7 +7,7 @@ from pytest import approx
 from decision_eval import metrics
 from decision_eval.errors import InputError
 from decision_eval.outcomes import Observed, TimeToEvent
-from tests.outcomes.followed import HORIZON, KINDS, NAMES, encoded, followed, true_risk
+from tests.outcomes.followed import HORIZON, KINDS, LOSS, NAMES, encoded, followed, true_risk
 
 OUTCOME = TimeToEvent("status", "relapse", "years", HORIZON)
 THRESHOLDS = np.array([0.1, 0.3, 0.6, 0.999])
@@ -122,7 +122,7 @@ def test_intervals_cover_the_truth_with_two_fifths_censored(kind):
     truth = {name: estimate.value[0] for name, estimate in scored(outcome.observed(y), risk).items()}
     covered, lost = {name: [] for name in truth}, []
     for seed in range(2000):
-        outcome, y, risk = cohort(500, seed, kind, loss={"cox": 0.15, "competing": 0.18}[kind])
+        outcome, y, risk = cohort(500, seed, kind, loss=LOSS[kind])
         observed = outcome.observed(y)
         lost.append((observed.weights == 0).mean())
         for name, (value, influence) in scored(observed, risk).items():

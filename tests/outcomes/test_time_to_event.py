@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,8 @@ from decision_eval.evaluation.records import REFERENCE, Scenario
 from decision_eval.imputers.registry import METHODS
 from tests.cohorts import cell, quick, visits
 from tests.evaluation.test_protocols import first_fold, held_out, setup
-from tests.outcomes.followed import KINDS, SETTINGS, followed
+from tests.outcomes.followed import KINDS, LOSS, SETTINGS, followed
+from tests.test_docs import follow
 
 EVERY_STRATEGY = ["drop", "indicator", "expected", "submodels", "mice", "complete-case"]
 EVERY_METHOD = [name if name in EVERY_STRATEGY else pytest.param(name, marks=pytest.mark.slow) for name in METHODS]
@@ -107,3 +109,24 @@ def test_the_unit_of_time_and_what_happens_after_the_horizon_change_nothing():
 def test_a_classifier_is_refused():
     with pytest.raises(de.InputError, match="censored before the horizon"):
         study(followed(), "cox", model=LogisticRegression())
+
+
+def test_the_manuals_example(command, no_report, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    follow("time-to-event.md", command)
+    ratio = cell(pd.read_csv("relapse/coefficients.csv"), "hazard_ratio", method="mice", term="marker")
+    assert ratio == approx(np.exp(0.7), abs=0.35)
+
+
+@pytest.mark.slow
+@every_kind
+def test_a_studys_intervals_cover_the_mean_over_cohorts_with_two_fifths_censored(kind):
+    frames = (followed(500, seed, kind, LOSS[kind]) for seed in range(400))
+    runs = [study(frame, kind, methods=["mode", "expected"], seed=seed).summary() for seed, frame in enumerate(frames)]
+    rows = pd.concat(runs).query("metric in ['brier', 'auc', 'net_benefit', 'sensitivity', 'specificity', 'kappa']")
+    for value, limits in {"mean": ("low", "high"), "delta": ("delta_low", "delta_high")}.items():
+        truth = rows.groupby(["method", "metric"])[value].transform("mean")
+        coverage = truth.between(*(rows[limit] for limit in limits)).groupby([rows["method"], rows["metric"]]).mean()
+        print(kind, value, coverage.unstack(), sep="\n")
+        assert coverage.min() >= 0.92
