@@ -5,7 +5,7 @@ from importlib import import_module
 
 from .measure import DATA
 
-PARTS = dict.fromkeys(("paper", "zoib", "peers", "cart", "survival"), False)
+PARTS = dict.fromkeys(("paper", "zoib", "peers", "cart", "survival", "verdict", "verdict_seeds"), False)
 PARTS |= dict.fromkeys(("plain", "chained", "scaling", "reading", "commands"), True)
 """Each part, and whether it needs the real cohorts."""
 

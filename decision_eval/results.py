@@ -113,6 +113,38 @@ class Results(Deployable):
         """
         return table(self, "centres")
 
+    def pooled(self) -> pd.DataFrame:
+        """The model's odds or hazard ratios, after multiple imputation of the real gaps with the outcome.
+
+        Returns
+        -------
+        DataFrame
+            As pooled.csv, with intervals and the fraction of missing information. Without real gaps it has no rows.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().pooled()["term"].tolist()
+        ['age', 'sex: male vs female', 'marker']
+        """
+        return table(self, "pooled")
+
+    def group_estimates(self) -> pd.DataFrame:
+        """Each target's mean: on real gaps with its interval, and after deletion with its bias and coverage.
+
+        Returns
+        -------
+        DataFrame
+            As group_estimates.csv.
+
+        Examples
+        --------
+        >>> from decision_eval.studies.examples import results
+        >>> results().group_estimates().empty  # neither of its methods makes several draws
+        True
+        """
+        return table(self, "group_estimates")
+
     def plot(self, name: str = "auc", cohort: str | None = None) -> "Figure":
         """A metric against the rate, or another of the report's figures.
 

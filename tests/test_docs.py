@@ -50,6 +50,13 @@ def test_the_validation_page(command, tmp_path):
     assert pd.read_csv("risks.csv")["risk"].between(0, 1).all() and len(pd.read_csv("score/recalibration.csv"))
 
 
+@pytest.mark.usefixtures("no_report")
+def test_the_imputation_page(command):
+    follow("imputation.md", command)
+    assert pd.read_csv("draws.csv")["draw"].max() == pd.read_csv("for_r.csv")[".imp"].max() == 20
+    assert cell(pd.read_csv("study/pooled.csv"), "low", term="marker") > 1
+
+
 def test_the_scan_page(command):
     follow("scan.md", command)
     assert set(pd.read_csv("scan/scan.csv").query("predictor == 'marker'")["advice"]) == {"collect"}

@@ -60,10 +60,10 @@ class _Lacking(Stored):
     def reference(self, replicate: int) -> Record:
         return self._scan.reference(replicate)
 
-    def record(self, scenario: Scenario | None, replicate: int, method: str) -> Record:
+    def record(self, scenario: Scenario | None, replicate: int, method: str, arrays: bool = True) -> Record:
         assert scenario and scenario.rate is not None
-        record = self._scan.record(EVERYONE, replicate, record_name(method, self._predictor))
-        if record.error or not self.case.method(method).keeps_targets:
+        record = self._scan.record(EVERYONE, replicate, record_name(method, self._predictor), arrays)
+        if record.error or not arrays or not self.case.method(method).keeps_targets:
             return record
         size, complete = len(self.cohort), self.reference(replicate).arrays
         lacks = rng_for(self.study.seed, "scan", replicate).permutation(size) < round(scenario.rate * size)

@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from ..evaluation.records import REFERENCE, Scenario
 from ..evaluation.study import Study
-from . import centres, curves, describe, dropout, histograms, thresholds, validation
+from . import centres, curves, describe, dropout, histograms, pooled, thresholds, validation
 from .check import Check, check
 from .disclosure import Disclosure
 from .facts import Facts, facts
@@ -55,6 +55,9 @@ TABLES: dict[str, Maker] = {
     "validation": validation.validation,
     "recalibration": validation.recalibration,
     "both_cohorts": validation.both_cohorts,
+    "pooled": pooled.pooled,
+    "chains": pooled.chains,
+    "group_estimates": pooled.of_groups,
     "centres": centres.centres,
     "curves": curves.curves,
     "histograms": histograms.histograms,

@@ -55,7 +55,9 @@ def finish(results: Results | Scan, folder: Path) -> None:
 
 
 def check(folder: Path, against: Path) -> None:
-    outcome = api.load(folder).check(against)
+    if isinstance(results := api.load_folder(folder), Scan):
+        raise InputError(f"{folder} holds a scan, which has no summary to check. Give the folder of a comparison.")
+    outcome = results.check(against)
     columns = [name for name in ("cohort", "target") if name in outcome.rows]
     columns += ["mechanism", "rate", "method", "metric", "value", "found", "difference", "tolerance", "status"]
     print(outcome.rows[columns].to_string(index=False, float_format="{:.4g}".format, na_rep="-"))

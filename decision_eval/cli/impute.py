@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from .flags import READING_FLAGS, Data, with_flags
+from .flags import READING_FLAGS, Data, Text, text_option, with_flags
 from .output_flags import Method, Output, Overwrite
 
 ENDINGS = [("imputed", *problem, *draw) for problem in ((), ("problem",)) for draw in ((), ("draw",))]
@@ -19,6 +19,10 @@ def impute(
     output: Output,
     method: Method = None,
     draws: Annotated[bool, Option("--draws", help="Write every draw of a multiple imputation.")] = False,
+    purpose: Annotated[
+        Text, text_option("Of the draws: analysis uses the file's outcome, prediction does not.")
+    ] = None,
+    mids: Annotated[bool, Option("--mids", help="Write the draws as R's mice::as.mids takes them.")] = False,
     overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
@@ -29,7 +33,10 @@ def impute(
 
     output = output.expanduser()
     results = applying.opened(folder.expanduser(), data, output)
-    require_writable(output, (), ends_in(*ENDINGS), overwrite)
-    imputed = filling.impute(results, data, method, draws, reading)
-    heading = f"Method: {imputed.method}, refitted on {len(results.developed.cohort):,} rows"
-    applying.write(imputed.frame, imputed.patients, output, [heading], imputed.notes)
+    require_writable(output, (), ends_in(*ENDINGS, (".imp", ".id")), overwrite)
+    imputed = filling.impute(results, data, method, draws, purpose, mids, reading)
+    frame = imputed.frame
+    if mids and output.suffix.lower() in (".csv", ".tsv", ".txt"):  # R would read an empty cell among words as a level
+        frame = frame.astype(object).mask(frame.isna() | frame.isin([""]), "NA")
+    heading = f"Method: {imputed.method}, fitted on {imputed.fitted_on:,} rows"
+    applying.write(frame, imputed.patients, output, [heading, imputed.kind], imputed.notes)

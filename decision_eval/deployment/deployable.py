@@ -1,5 +1,6 @@
 """What a study's results offer beyond their tables: the final model, and its use on new patients."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,16 @@ class Deployable(Findings):
         """
         return refit(self, method, model).predict(data, **reading)
 
-    def impute(self, data: Any, method: Any = None, *, draws: bool = False, **reading: Any) -> pd.DataFrame:
+    def impute(
+        self,
+        data: Any,
+        method: Any = None,
+        *,
+        draws: bool = False,
+        purpose: str | None = None,
+        mids: bool = False,
+        **reading: Any,
+    ) -> pd.DataFrame:
         """Fill a table's gaps.
 
         Parameters
@@ -94,9 +104,14 @@ class Deployable(Findings):
         data, **reading
             As for `Pipeline.predict`.
         method : str or estimator, optional
-            Default: the recommended one, or if that imputes nothing, the best one that does.
+            Default: the recommended one, or if that imputes nothing, the best one that does. For draws, `mice`.
         draws : bool, default False
             Whether to give every draw of a multiple imputation, numbered in `draw`.
+        purpose : {"analysis", "prediction"}, optional
+            Draws for analysis use the table's outcome, and those for testing predictions never do. By default, the
+            study's own cohort gets the first and a table without outcomes the second. A warning says which.
+        mids : bool, default False
+            Whether to give the draws as R's `mice::as.mids` takes them.
 
         Returns
         -------
@@ -109,7 +124,8 @@ class Deployable(Findings):
         >>> int(results().impute(patients())["marker"].isna().sum())
         0
         """
-        imputed = impute(self, data, method, draws, reading)
+        imputed = impute(self, data, method, draws, purpose, mids, reading)
+        warnings.warn(imputed.kind, stacklevel=2)
         return for_python(imputed.frame, imputed.patients)
 
     def export(

@@ -1,41 +1,121 @@
-"""Filling a file's gaps with a method that is fitted on the whole cohort."""
+"""Filling a file's gaps: one table, or draws for analysis or for testing predictions."""
 
 import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..analysis.final_method import chosen, recommended
 from ..analysis.findings import Findings
 from ..cohort.new_patients import NewPatients
-from ..errors import InputError, RunError
+from ..cohort.second import outcomes_of
+from ..errors import InputError, RunError, unknown
 from ..evaluation.case import Case
+from ..files.table import listed
+from ..imputers.registry import FOR_ANALYSIS
+from ..missingness.masks import FEWEST_LEFT
+from ..numerics.arrays import Floats
 from ..numerics.threads import one_thread
+from ..pipeline.compatible import draws_for_analysis
 from ..pipeline.fitted import Filler
 from ..pipeline.fitting import Fitting
 from ..pipeline.training import Training
-from .reader import Reader, Reading
+from ..seeds import row_keys
+from .reader import Reader, Reading, require_a_usable_row, stacked
+
+PURPOSES = ("analysis", "prediction")
+SINGLE = (
+    "A single filled table treats its guesses as data, so it understates uncertainty. For an analysis, use --draws."
+)
+FOR_PREDICTION = "These draws are for testing predictions: they never saw an outcome, and would shrink associations."
+WITH_OUTCOME = "These draws are for analysis: they used the outcome, so never test predictions on them."
+WITHOUT_OUTCOME = "These draws are for analysis of this file's columns. They used no separate outcome."
 
 
 class Imputed(NamedTuple):
     frame: pd.DataFrame
     patients: NewPatients
     method: str
+    fitted_on: int
+    """Rows."""
+    kind: str
+    """What the table may be used for, in words."""
     notes: list[str]
 
 
-def impute(findings: Findings, data: Any, method: Any, draws: bool, reading: Reading) -> Imputed:
-    """By default with the recommended method, or if that imputes nothing, the best one that does."""
-    case, name = chosen(findings, _best_that_fills(findings) if method is None else method)
+def impute(
+    findings: Findings, data: Any, method: Any, draws: bool, purpose: str | None, mids: bool, reading: Reading
+) -> Imputed:
+    """One table by the recommended method, or the best that imputes. Draws, by default, by multiple imputation."""
+    if purpose not in (None, *PURPOSES):
+        raise InputError(unknown("purpose", str(purpose), PURPOSES))
+    draws = draws or mids or purpose == "analysis"
+    case, name = chosen(findings, method or (FOR_ANALYSIS if draws else _best_that_fills(findings)))
     if not case.method(name).fills:
         raise InputError(f"Method {name!r} imputes no values. Choose another with --method.")
+    is_multiple = case.method(name).carries_uncertainty(case.study.parameters)
+    if not is_multiple and (mids or purpose == "analysis"):
+        raise InputError(f"Method {name!r} gives one value per gap, which no analysis can pool. Use {FOR_ANALYSIS}.")
     reader = Reader.of(case.cohort, case.study)
     patients = reader.read(data, reading, range(len(case.cohort.columns)))
+    require_a_usable_row(patients)
     if holds := case.method(name).holds:
         warnings.warn(f"The fitted {name} imputer holds patient data ({holds}). Protect its output.", stacklevel=3)
+    y = outcomes_of(patients, case.cohort, case.study) if draws and is_multiple else None
+    if draws and is_multiple and (purpose or _purpose(case, patients, y)) == "analysis":
+        tables, notes = _for_analysis(case, name, patients, y)
+        kind = WITH_OUTCOME if y is not None and case.method(name).uses_outcome(apparent=False) else WITHOUT_OUTCOME
+        return Imputed(stacked(patients, tables, mids), patients, name, len(patients.values), kind, notes)
     filler, notes = fitted_filler(case, name)
-    return Imputed(reader.filled(patients, filler, draws), patients, name, notes)
+    kind = FOR_PREDICTION if draws and is_multiple else SINGLE
+    return Imputed(reader.filled(patients, filler, draws, mids), patients, name, len(case.cohort), kind, notes)
+
+
+def _purpose(case: Case, patients: NewPatients, y: Floats | None) -> str:
+    """Analysis for the study's own patients, and prediction for those without outcomes. Others could be either."""
+    cohort, outcome = case.cohort, case.cohort.outcome
+    scores = [j for j, column in enumerate(cohort.columns) if outcome and column.name in outcome.derived_from]
+    has_outcome = y is not None or not np.isnan(patients.values[:, scores]).all()
+    known = outcome.known(y) if outcome and y is not None else slice(None)
+    is_own = np.array_equal(*(np.unique(row_keys(values)) for values in (cohort.values, patients.values[known])))
+    if is_own and (has_outcome or not outcome):
+        return "analysis"
+    if has_outcome:
+        raise InputError(
+            f"{patients.table.name} holds an outcome, and is not the study's own cohort. Say what the draws are for: "
+            "--purpose analysis uses the outcome, as a regression on them needs. --purpose prediction does not, as the "
+            "outcome would leak into a test of predictions."
+        )
+    return "prediction"
+
+
+def _for_analysis(case: Case, method: str, patients: NewPatients, y: Floats | None) -> tuple[Floats, list[str]]:
+    """From these patients alone, so they must have what there is to learn from."""
+    cohort, outcome = case.cohort, case.cohort.outcome
+    if outcome and y is None and not outcome.derived_from:
+        raise InputError(f"Draws for analysis need the outcome, {outcome.name!r}. Without it they shrink associations.")
+    recorded = (~np.isnan(patients.values)).sum(axis=0)
+    if few := [column.name for column, count in zip(cohort.columns, recorded, strict=True) if count < FEWEST_LEFT]:
+        raise InputError(
+            f"Draws for analysis come from the file's own values, and {listed(map(repr, few))} has too few."
+        )
+    terms = case.terms if case.modelling and case.modelling.shrinks else ()
+    try:
+        draws = draws_for_analysis(
+            cohort.columns,
+            patients.values,
+            outcome,
+            y,
+            terms,
+            method=method,
+            parameters=case.study.parameters,
+            seed=case.study.seed,
+        )
+    except ValueError as error:
+        raise RunError(f"{method} could not be fitted on these patients: {error}.") from error
+    return draws.tables, sorted(draws.notes)
 
 
 @one_thread()

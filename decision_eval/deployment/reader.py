@@ -1,7 +1,7 @@
 """Reading new patients as the cohort was read, and giving their table back with its gaps filled."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -17,7 +17,7 @@ from ..evaluation.study import Study, make_study
 from ..files.read import read_table
 from ..files.table import Table
 from ..imputers.base import pool_table
-from ..numerics.arrays import Keys
+from ..numerics.arrays import Floats, Keys
 from ..numerics.threads import one_thread
 from ..pipeline.fitted import Filler
 from ..seeds import mix, row_keys, seed_for
@@ -69,16 +69,13 @@ class Reader:
             keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))
         return keys
 
-    def filled(self, patients: NewPatients, filler: Filler, draws: bool) -> pd.DataFrame:
+    def filled(self, patients: NewPatients, filler: Filler, draws: bool, mids: bool = False) -> pd.DataFrame:
         """The table with its gaps filled, named in `imputed`. With `draws`, once per draw, numbered in `draw`."""
         require_a_usable_row(patients)
         with one_thread():
             completed = list(filler.fill(patients.values, self.keys(patients)))
         if draws:
-            frames = [patients.filled(draw.values) for draw in completed]
-            names = ("draw", *(f"draw_{i}" for i in range(2, frames[0].shape[1] + 3)))
-            name = next(name for name in names if name not in frames[0])
-            return pd.concat([frame.assign(**{name: number}) for number, frame in enumerate(frames, 1)])
+            return stacked(patients, [draw.values for draw in completed], mids)
         pooled = pool_table(completed, self.intake.columns)
         for j, column in enumerate(self.intake.columns):
             if column.kind == "count" and len(completed) > 1:
@@ -88,6 +85,20 @@ class Reader:
     def _patients(self, table: Table) -> int:
         is_long = self.intake.id in table.places and self.intake.time
         return table.column(str(self.intake.id)).nunique() if is_long else len(table.frame)
+
+
+def stacked(patients: NewPatients, tables: Iterable[Floats], mids: bool) -> pd.DataFrame:
+    """The table once per draw. For R's `mice::as.mids`, after the table with its gaps, and numbered as R expects."""
+    frames = [patients.filled(values) for values in tables]
+    if mids:
+        if taken := {".imp", ".id"} & set(frames[0]):
+            raise InputError(f"The table already has the column {taken.pop()!r}, which --mids adds. Rename it.")
+        own, rows = len(patients.table.frame.columns), np.arange(1, len(frames[0]) + 1)
+        frames = [frame.iloc[:, :own] for frame in (patients.blanked(), *frames)]
+        return pd.concat([frame.assign(**{".imp": number, ".id": rows}) for number, frame in enumerate(frames)])
+    names = ("draw", *(f"draw_{i}" for i in range(2, frames[0].shape[1] + 3)))
+    name = next(name for name in names if name not in frames[0])
+    return pd.concat([frame.assign(**{name: number}) for number, frame in enumerate(frames, 1)])
 
 
 def require_a_usable_row(patients: NewPatients) -> None:

@@ -10,6 +10,7 @@ from ..imputers.registry import Method
 from ..numerics.arrays import Bools, Floats
 from ..pipeline.fitting import Fitting
 from ..seeds import mix, seed_for
+from .group import group_estimates
 from .protocols import Pair
 from .recorder import Recorder
 from .records import PROBED_REPLICATES, Record
@@ -82,6 +83,7 @@ def _on_training_rows(pair: Pair, rows: Bools, recorder: Recorder) -> None:
     fitting = Fitting(pair.development, recorder.method, pair.development.gaps, apparent=True)
     if recorder.imputes:
         recorder.add_imputations(rows, fitting.completed)
+        recorder.group_estimates = group_estimates(recorder.trial, fitting.completed)
     if fitting.recipe.outcome:
         recorder.add_risks("risks", rows, np.array(fitting.risks))
         recorder.add_thresholds([fitting.thresholds(draw) for draw in range(len(fitting.risks))])
@@ -90,4 +92,11 @@ def _on_training_rows(pair: Pair, rows: Bools, recorder: Recorder) -> None:
 
 
 def _on_no_one(pair: Pair, recorder: Recorder) -> None:
-    recorder.whole_cohort = Fitting(pair.development, recorder.method, pair.development.gaps[:0]).coefficients()
+    trial, training, method = recorder.trial, pair.development, recorder.method
+    if trial.replicate == 0 and trial.recipe.modelling and trial.recipe.modelling.shrinks:
+        recorder.whole_cohort = Fitting(training, method, training.gaps[:0]).coefficients()
+    has_coverage = trial.deleted.any() and method.carries_uncertainty(trial.recipe.parameters)
+    shows_real_gaps = trial.replicate == 0 and trial.scored.any() and not trial.deleted.any()
+    if recorder.imputes and (has_coverage or shows_real_gaps) and trial.missing_at != "deployment":
+        table = training.with_outcome if method.uses_outcome(apparent=False) else training.table
+        recorder.group_estimates = group_estimates(trial, method.fit(table).training())

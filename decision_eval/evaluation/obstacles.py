@@ -1,6 +1,7 @@
 """Why a study cannot run as it is set, and why a method does not suit it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ..imputers.registry import ASSUMING, METHODS, PAPER_CHALLENGER, Method
 from ..pipeline import formula
 from ..pipeline.design import term_problems
 from ..pipeline.fitted_classifier import FittedClassifier
+from .absent import never_recorded
 from .assumptions import assumed_values
 from .case import Case
 from .scan import ScanCase
@@ -75,6 +77,8 @@ def _of_model(study: Study, estimators: Mapping[str, Any]) -> Iterator[str]:
 
 
 def unsuitable(case: Case, method: Method) -> str | None:
+    if method.name != ASSUMING and never_recorded((case.development or case).cohort):
+        return "It has nothing to learn a never recorded column from."
     changes_model = method.shows_gaps or not method.keeps_targets
     if case.study.model_is_fixed and changes_model:
         return "It changes the model, and this one is never refitted."
@@ -150,7 +154,10 @@ def _of_terms(case: Case, developed: bool) -> Iterator[str]:
         )
         return
     if case.equation:
-        yield from case.equation.problems(cohort, study.horizon)
+        values, assumed = cohort.values.copy(), assumed_values(study.assume, cohort.columns)
+        for j in never_recorded(cohort):  # each level that the equation names must be seen to exist
+            values[:, j] = np.arange(len(values)) % len(levels) if (levels := cohort.columns[j].levels) else assumed[j]
+        yield from case.equation.problems(replace(cohort, values=values), study.horizon)
     elif isinstance(modelling, FittedClassifier):
         yield from modelling.problems(cohort)
     elif study.formula:

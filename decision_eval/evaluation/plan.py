@@ -19,6 +19,7 @@ from ..pipeline.equation import PublishedEquation
 from ..pipeline.equation_file import read_equation
 from ..pipeline.fitted_classifier import input_names
 from . import obstacles, sources
+from .absent import absent_columns, never_recorded, with_absent
 from .assumptions import assumed_values
 from .case import Case
 from .cases import make_case
@@ -64,10 +65,13 @@ def _case(name: str, study: Study, frames: Frames, estimators: Mapping[str, Any]
             terms = formula.parse(study.formula, study.outcome)
     with problems:
         table = sources.first_table(study, frames)
+        absent = absent_columns(study, table, equation) if table is not None and equation else []
         if table is not None:
             study = sources.spelled_as_in(table, _with_model_columns(study, table, terms, equation, estimators))
+            study = _without(study, table, [column.name for column in absent])
         amounts = [f.column for term in terms for f in term if f.level is None and (equation or f.steps)]
         first = sources.first_cohort(study, table, _spelled(table, filter(None, drivers)), _spelled(table, amounts))
+        first = with_absent(first, absent)
         cohorts = _with_targets(
             study, first, sources.second_cohort(study, frames, first, table) if study.validate else None
         )
@@ -127,12 +131,27 @@ def _with_model_columns(
     return study
 
 
+def _without(study: Study, table: Table, absent: list[str]) -> Study:
+    """The settings by which the recorded columns are read."""
+    if not absent:
+        return study
+    if study.target or study.scan:
+        raise InputError(
+            f"Nothing can be deleted beside {absent[0]!r}, which was never recorded. Compare, without --target."
+        )
+    lists = {
+        key: [name for name in getattr(study, key) or () if table.header(name) not in absent]
+        for key in ("predictors", "categorical")
+    }
+    return study.changed(**lists)
+
+
 def _with_targets(study: Study, first: Cohort, second: Cohort | None) -> tuple[Cohort, Cohort | None]:
     """The cohort that is scored, and in a validation the one that the pipelines are developed on."""
     cohorts, targets = [first] if second is None else [second, first], set(first.targets)
     if study.scan:
         targets = set(range(len(first.columns)))
-    elif not study.target and not study.simulate:
+    elif not (study.target or study.simulate or never_recorded(first)):
         targets |= {j for j in first.predictors for cohort in cohorts if np.isnan(cohort.values[:, j]).any()}
         targets |= set(assumed_values(study.assume, first.columns))
     if not targets and (second is not None or study.model_is_fixed):  # there is still a model to judge

@@ -19,7 +19,7 @@ from .trial import Trial
 class Pair(NamedTuple):
     development: Training
     new: Bools | None
-    """The rows of the trial's cohort that are scored. None for a fit on everyone, which gives coefficients only."""
+    """The rows of the trial's cohort that are scored. None for a fit on everyone, which gives estimates only."""
     apparent: bool = False
     """Whether those are the development patients themselves."""
     local: Training | None = None
@@ -35,10 +35,10 @@ def folds_of(trial: Trial) -> Iterator[Pair]:
 
 
 def cross_validated(trial: Trial) -> Iterator[Pair]:
-    """The folds, and once a fit on everyone, as a fold's coefficients have too wide an interval."""
+    """The folds, then a fit on everyone, as coefficients and means from a fold have too wide an interval."""
     yield from folds_of(trial)
-    if trial.replicate == 0 and trial.recipe.modelling and trial.recipe.modelling.shrinks:
-        yield Pair(_training(trial, _developed_on(trial), _trainable(trial), trial.final_seed), None)
+    seed = trial.final_seed if trial.replicate == 0 else trial.seed
+    yield Pair(_training(trial, _developed_on(trial), _trainable(trial), seed), None)
 
 
 def external(trial: Trial, first: Cohort) -> Iterator[Pair]:

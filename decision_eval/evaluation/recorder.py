@@ -26,6 +26,7 @@ class Recorder:
         self.stacked: dict[str, list] = defaultdict(list)
         self.notes, self.chosen, self.coefficients = Counter[str](), list[dict](), defaultdict[str, list](list)
         self.whole_cohort: dict[str, Coefficient] = {}
+        self.group_estimates: list[list[float]] = []
         self._probes: Completed | None = None
         if self.imputes:
             self.arrays = {name: np.full(trial.scored.shape, np.nan) for name in ("imputed", "drawn")}
@@ -88,4 +89,6 @@ class Recorder:
                 del arrays["drawn"]
         coefficients = {term: np.mean(folds, axis=0).tolist() for term, folds in self.coefficients.items()}
         whole_cohort = {term: list(coefficient) for term, coefficient in self.whole_cohort.items()}
-        return Record(arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients, whole_cohort)
+        return Record(
+            arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients, whole_cohort, self.group_estimates
+        )

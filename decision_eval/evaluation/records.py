@@ -58,3 +58,5 @@ class Record:
     """By term, averaged over the folds: estimate, variance, degrees of freedom, and 1 if it involves a target."""
     whole_cohort: dict[str, list[float]] = field(default_factory=dict)
     """The same from one fit on everyone: in the first replicate, or under apparent in each."""
+    group_estimates: list[list[float]] = field(default_factory=list)
+    """By target, from an imputation of everyone: in the first replicate, and for a multiple imputation in each."""

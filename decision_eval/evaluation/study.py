@@ -122,6 +122,10 @@ class Study(CohortSpec):
     prefer: Annotated[
         Literal["best", "simplest"], About("Recommend the best method, or the simplest shown to be within the margin.")
     ] = "best"
+    shift: Annotated[
+        Annotated[FiniteFloat, Field(gt=0)] | None,
+        About("How much worse or better off the missing patients might be. Default: about half an SD.", "VALUE"),
+    ] = None
     tests: Annotated[
         Literal["replicates", "paper"], About("Pair the Wilcoxon tests by replicates, or as the ICH paper.", flag=False)
     ] = "replicates"

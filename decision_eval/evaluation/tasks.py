@@ -16,7 +16,7 @@ from .cases import with_development
 from .estimators import fingerprint
 from .records import MASK, REFERENCE, Scenario, Slot
 
-RESULTS_VERSION = 4
+RESULTS_VERSION = 5
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 _LIBRARIES = (
     "decision-eval",

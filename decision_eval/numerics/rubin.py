@@ -15,3 +15,8 @@ def degrees_of_freedom(draws: int, share: Floats, complete: float) -> Floats:
     """Barnard and Rubin (1999), from the share of variance due to the gaps and the complete data's freedom."""
     observed = (complete + 1) / (complete + 3) * complete * (1 - share)
     return 1 / (share**2 / max(draws - 1, 1) + 1 / observed)
+
+
+def fraction_of_missing_information(share: Floats, degrees: Floats) -> Floats:
+    """The share of variance due to the gaps, adjusted for the finite number of draws (Rubin 1987)."""
+    return share + (1 - share) * 2 / (degrees + 3)

@@ -12,8 +12,9 @@ from ..columns import Column
 from ..files.text import folded
 from ..imputers.base import Completed
 from ..numerics.arrays import Floats
-from .design import Design
+from .design import Basis, Design
 from .modelling import Modelling, RiskModel
+from .terms import Factor
 
 
 def input_names(estimator: Any) -> list[str] | None:
@@ -36,8 +37,10 @@ class FittedClassifier(Modelling):
         return False
 
     def design(self, columns: Sequence[Column], values: Floats) -> Design:
-        names = [column.name for column in columns]
-        return _Cells([names.index(column.name) for column in self.columns], names)
+        """The cohort's own cells, in which a level is its position."""
+        places = {column.name: j for j, column in enumerate(columns)}
+        cells = tuple((Basis(Factor(column.name), places[column.name]),) for column in self.columns)
+        return Design.unscaled(((), *cells), ("intercept", *(column.name for column in self.columns)))
 
     def fit(
         self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
@@ -66,17 +69,6 @@ class FittedClassifier(Modelling):
         if len(classes) == 2 and folded(self.outcome.event) in classes:
             return classes.index(folded(self.outcome.event))
         return 1 if classes in (["0", "1"], ["false", "true"]) else None
-
-
-class _Cells(Design):
-    """A column of ones, then the cohort's own cells: a level is its position."""
-
-    def __init__(self, places: Sequence[int], names: Sequence[str]) -> None:
-        sources = [frozenset[int](), *(frozenset([j]) for j in places)]
-        vars(self).update(places=list(places), names=("intercept", *(names[j] for j in places)), sources=sources)
-
-    def matrix(self, table: Completed, like: Floats | None = None, changed: frozenset[int] = frozenset()) -> Floats:
-        return np.column_stack([np.ones(len(table.values)), table.values[:, vars(self)["places"]]])
 
 
 @dataclass(frozen=True)

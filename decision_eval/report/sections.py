@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
-from . import figures, tables_model, validation
+from . import figures, pooled, tables_model, validation
 from .figures import Builder
 from .view import View
 
@@ -31,6 +31,7 @@ SECTIONS = (
     ),
     Section("centres", "By centre", lambda view: len(view.frame("centres")), code=validation),
     Section("model", "The final model", lambda view: view.outcome and not view.study.simulate, code=tables_model),
+    Section("pooled", "Estimates for this cohort", pooled.applies, pooled.figures, pooled),
     Section("values", "The imputed values", figures=figures.of_values),
     Section("run", "Methods, costs and failures"),
     Section("cohort", "The cohort"),

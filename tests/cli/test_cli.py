@@ -75,7 +75,7 @@ def test_bad_input_exits_2_with_its_cause(command, flags, message):
 
 
 def test_zoib_nuts_without_pymc_says_how_to_install_it(command, monkeypatch):
-    monkeypatch.setattr("decision_eval.evaluation.plan.find_spec", lambda name: None)
+    monkeypatch.setattr("decision_eval.evaluation.obstacles.find_spec", lambda name: None)
     code, _, err = command("compare", "cohort.csv", *SMALL, "--methods", "zoib-nuts", "--out", "out")
     assert code == 2 and "[bayes]" in err
 

@@ -95,3 +95,14 @@ def test_a_model_that_was_fitted_on_an_array_needs_its_columns_listed_in_order()
         quick(FRAME, model=model)
     risks = quick(FRAME, model=model, predictors=["marker", "age"]).predict(FRAME, "lr")["risk"]
     assert risks.tolist() == approx(model.predict_proba(FRAME[["marker", "age"]].to_numpy())[:, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("lacking", [FRAME.drop(columns=["marker", "stage"]), FRAME.assign(marker=np.nan, stage=None)])
+def test_a_predictor_that_was_never_recorded_can_only_be_assumed(equation, lacking):
+    settings = {"outcome": "dead", "model": equation, "replicates": 1, "jobs": 1}
+    with pytest.raises(de.InputError, match="--assume 'marker=VALUE'"):
+        de.compare(lacking, **settings)
+    results = de.compare(lacking, assume=["marker=0.5", "stage=early"], **settings)
+    expected = by_hand(FRAME.assign(marker=0.5, stage="early"))
+    assert cell(results.summary(), metric="brier") == approx(brier_score_loss(FRAME["dead"], expected))
+    assert results.predict(lacking)["risk"].tolist() == approx(expected.tolist(), abs=1e-6)
