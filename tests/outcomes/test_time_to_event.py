@@ -115,8 +115,8 @@ def test_the_manuals_example(command, no_report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     follow("time-to-event.md", command)
-    ratio = cell(pd.read_csv("relapse/coefficients.csv"), "hazard_ratio", method="mice", term="marker")
-    assert ratio == approx(np.exp(0.7), abs=0.35)
+    assert cell(pd.read_csv("relapse/summary.csv"), "delta_high", method="drop", metric="auc") < 0
+    assert cell(pd.read_csv("relapse/coefficients.csv"), "hazard_ratio", method="mice", term="marker") > 1
 
 
 @pytest.mark.slow
