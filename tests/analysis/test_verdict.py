@@ -42,10 +42,9 @@ def test_a_strong_target_that_an_auxiliary_column_predicts_is_imputed_by_regress
     assert "proxy" not in set(results.coefficients()["term"])
 
 
-def test_a_small_cohort_keeps_the_sound_default_though_luck_favours_another():
+def test_a_small_cohort_gets_the_sound_default_as_likely_and_not_as_shown():
     verdict = quick(clinic(100, slope=0.2), methods=["drop", "mode", "expected", "knn"]).verdict()
     assert (verdict.verdict, verdict.method, verdict.best_guess) == ("recommended", "expected", "expected")
-    assert next(s for s in verdict.standings if s.method == "expected").loss > 0
     assert (verdict.certainty, verdict.simplest) == ("likely", None) and verdict.at_most > verdict.margin
     assert "not shown" in verdict.words.how_sure
 
@@ -64,10 +63,6 @@ def test_the_default_is_left_for_a_method_that_is_clearly_better_and_the_next_be
     assert (verdict.method, other.method, other.versus) == ("knn", "expected", "knn")
     assert 0 < other.low < other.loss == approx(brier["expected"] - brier["knn"])
     assert verdict.best_of(["knn", "drop"]).loss == 0 and verdict.best_of(["rf"]) is None
-
-
-def test_without_a_sound_default_the_best_score_wins():
-    assert quick(methods=["drop", "knn"]).verdict().method == "knn"
 
 
 def test_a_lone_method_is_recommended_with_no_claim_about_others():

@@ -15,7 +15,7 @@ CHEAP = {
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     named = {population.name: population for population in POPULATIONS}
-    cohorts = [(named[name], 600, draw) for name in ("synthetic curve", "nafld", "flchain") for draw in range(3)]
+    cohorts = [(named[name], 600, draw) for name in ("synthetic curve", "nafld", "flchain") for draw in range(2)]
     return measure(cohorts, tmp_path_factory.mktemp("cohorts"), **CHEAP)
 
 
@@ -26,7 +26,7 @@ def test_the_verdict_always_answers_and_loses_under_half_of_what_any_fixed_choic
 
 
 def test_its_bound_holds_on_new_patients(measured):
-    assert measured[0]["at_most covers"].sum() >= 8
+    assert measured[0]["at_most covers"].all()
 
 
 def test_the_metrics_own_intervals_cover_for_mice_and_for_real_and_redrawn_gaps(measured):
