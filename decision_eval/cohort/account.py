@@ -36,7 +36,7 @@ def reading_of(draft: Draft) -> Reading:
         decimal=table.decimal,
         visits=draft.visits.labels if draft.visits else (),
         not_applicable=tuple(_stated_values(draft)),
-        details=_once(finding.evidence for finding in findings),
+        details=_once(finding.detail for finding in findings),
         shareable=True,
     )
 

@@ -34,6 +34,10 @@ class Note:
     evidence: str = ""
     """For the terminal alone. It names its column, as it may be printed by itself."""
 
+    @property
+    def detail(self) -> str:
+        return self.evidence
+
 
 class Caution(Note):
     """What may invalidate the study."""
@@ -45,5 +49,9 @@ class Question(Caution):
 
     answers: Sequence[Answer] = ()
 
+    @property
+    def detail(self) -> str:
+        return "\n    ".join([self.evidence, *map(str, self.answers)])
+
     def __str__(self) -> str:
-        return "\n    ".join([f"{self.text} {self.evidence}".strip(), *map(str, self.answers)])
+        return f"{self.text} {self.detail}"

@@ -51,13 +51,7 @@ def gaps_that_do_not_apply(draft: Draft) -> Iterator[Note]:
         if elsewhere > 0.5 or inside.sum() * np.log10(elsewhere) > -6 or missing[inside].sum() < missing.sum() / 3:
             continue
         (column, _), when, levels = used[place], used[owner][0].name, [groups[g][1] for g in chosen]
-        value = (
-            "none"
-            if column.categorical and not set(column.levels) & {"0", "no"}
-            else column.levels[0]
-            if column.categorical
-            else "0"
-        )
+        value = next((x for x in column.levels if x.lower() in ("0", "no", "none")), "none" if column.levels else "0")
         yield Question(
             f"Column {column.name!r} is empty for a whole group of {when!r}. Does it not apply there?",
             f"Column {column.name!r} is empty in {missing[inside].mean():.0%} of the rows in which {when!r} is "
