@@ -1,6 +1,6 @@
 """The model's terms as estimates for this cohort: a multiple imputation with the outcome, pooled by Rubin's rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from ..evaluation.case import Case
 from ..imputers.base import Completed
 from ..imputers.registry import FOR_ANALYSIS, METHODS
+from ..numerics.arrays import Floats
 from ..numerics.rubin import degrees_of_freedom, fraction_of_missing_information, rubin
 from ..numerics.threads import one_thread
 from ..outcomes import Model
 from ..pipeline.compatible import AnalysisDraws, draws_for_analysis
 from ..pipeline.design import Design
+from ..seeds import content_keys
 from . import withheld
 from .findings import Findings
 from .group_estimates import group_estimates
@@ -53,6 +56,24 @@ def of_groups(findings: Findings, stored: Stored) -> pd.DataFrame:
     return group_estimates(stored, findings.disclosure(stored))
 
 
+def analysis_draws(case: Case, values: Floats, y: Floats | None, method: str = FOR_ANALYSIS) -> AnalysisDraws:
+    """They do not depend on the order of the rows, so the cohort's file gets the draws that the report pools."""
+    study, cohort = case.study, case.cohort
+    order = np.argsort(content_keys(values if y is None else np.column_stack([values, y])), kind="stable")
+    terms, y = case.terms if case.modelling and case.modelling.shrinks else (), None if y is None else y[order]
+    draws = draws_for_analysis(
+        cohort.columns,
+        values[order],
+        cohort.outcome,
+        y,
+        terms,
+        method=method,
+        parameters=study.parameters,
+        seed=study.seed,
+    )
+    return replace(draws, tables=draws.tables[:, np.argsort(order)])
+
+
 @dataclass(frozen=True, eq=False)
 class _Analysis:
     draws: AnalysisDraws
@@ -77,12 +98,10 @@ def _analysis(stored: Stored) -> _Analysis | None:
 
 @one_thread()
 def _analysed(stored: Stored) -> _Analysis:
-    case, cohort, study = stored.case, stored.cohort, stored.study
+    case, cohort = stored.case, stored.cohort
     outcome, y = cohort.outcome, cohort.y
     assert outcome and y is not None
-    draws = draws_for_analysis(
-        cohort.columns, cohort.values, outcome, y, case.terms, parameters=study.parameters, seed=study.seed
-    )
+    draws = analysis_draws(case, cohort.values, y)
     design, models = Design.learn(cohort.columns, case.terms, cohort.values), list[Model]()
     for values in draws.tables:
         x, outcomes = design.matrix(Completed(values)), outcome.of_draw(y, cohort.columns, values)

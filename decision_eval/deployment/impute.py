@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..analysis.final_method import chosen, recommended
 from ..analysis.findings import Findings
+from ..analysis.pooled import analysis_draws
 from ..cohort.new_patients import NewPatients
 from ..cohort.second import outcomes_of
 from ..errors import InputError, RunError, unknown
@@ -18,7 +19,6 @@ from ..imputers.registry import FOR_ANALYSIS
 from ..missingness.masks import FEWEST_LEFT
 from ..numerics.arrays import Floats
 from ..numerics.threads import one_thread
-from ..pipeline.compatible import draws_for_analysis
 from ..pipeline.fitted import Filler
 from ..pipeline.fitting import Fitting
 from ..pipeline.training import Training
@@ -101,18 +101,8 @@ def _for_analysis(case: Case, method: str, patients: NewPatients, y: Floats | No
         raise InputError(
             f"Draws for analysis come from the file's own values, and {listed(map(repr, few))} has too few."
         )
-    terms = case.terms if case.modelling and case.modelling.shrinks else ()
     try:
-        draws = draws_for_analysis(
-            cohort.columns,
-            patients.values,
-            outcome,
-            y,
-            terms,
-            method=method,
-            parameters=case.study.parameters,
-            seed=case.study.seed,
-        )
+        draws = analysis_draws(case, patients.values, y, method)
     except ValueError as error:
         raise RunError(f"{method} could not be fitted on these patients: {error}.") from error
     return draws.tables, sorted(draws.notes)

@@ -32,7 +32,7 @@ CSV_FILES = (
     Csv("recalibration"),
     Csv("centres"),
     Csv("model", decimals=None),
-    Csv("pooled"),
+    Csv("pooled", decimals=None),
     Csv("group_estimates"),
 )
 OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for csv in CSV_FILES))

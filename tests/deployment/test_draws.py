@@ -134,6 +134,13 @@ def test_the_pooled_table_agrees_with_complete_cases_where_they_are_unbiased():
     assert 0.3 < row["fmi"] < 0.7 and row["low"] < np.e < row["high"]
 
 
+def test_the_report_pools_the_very_draws_that_impute_writes():
+    frame = cohort(300)[0]
+    results = study(frame)
+    written = pooled(results.impute(frame[::-1], draws=True), "relapse ~ level + group", "level")
+    assert cell(results.pooled(), "estimate", term="level") == approx(written, abs=1e-8)
+
+
 def dropout(size=600):
     """Those who start high drop out, and scores fall, so carrying the first visit forward overstates the mean."""
     whole = visits(size)[["age", "s0", "s1"]].assign(s1=lambda frame: (frame["s1"] - 3).clip(lower=0))
