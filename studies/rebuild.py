@@ -10,6 +10,7 @@ import decision_eval as de
 from decision_eval.files.write import write_table
 
 from .ich_discharge import survival
+from .rotterdam_gbsg import rebuild as rotterdam_gbsg
 
 ROOT = Path(__file__).parent.parent
 STUDIES = {
@@ -38,6 +39,7 @@ def main() -> None:
     gains, folder = survival.gains(results["ich_discharge"], results["ich_held_out"]), ROOT / "reports/ich_discharge"
     write_table(gains.round(5), folder / "survival.csv")
     survival.draw(gains).savefig(folder / "survival.png", dpi=150)
+    rotterdam_gbsg.main()
 
 
 if __name__ == "__main__":
