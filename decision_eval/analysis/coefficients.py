@@ -34,6 +34,8 @@ def coefficient_rows(stored: Stored, records: Sequence[Record], references: Sequ
     biases = estimates - stacked([record.coefficients for record in references])[0]
     whole, variance, degrees_of_freedom, _ = on_everyone(records)
     reference = on_everyone(references)[0]
+    # Where values were deleted, that fit had one mask of many. The typical result is the reference's plus the bias.
+    whole = np.where(np.isfinite(whole + (typical := reference + average(biases))), typical, whole)
     # The model's variances take rows as independent, so they would be too small for repeated patients.
     se = np.sqrt(variance) * (1 if stored.cohort.patients is None else np.nan)
     reach = stdtrit(degrees_of_freedom, 0.975) * se

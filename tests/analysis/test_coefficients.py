@@ -12,3 +12,11 @@ def test_the_odds_ratio_and_its_error_are_those_of_one_fit_on_everyone():
     fit = smf.logit("dead ~ age + stage + marker", frame.fillna({"marker": frame["marker"].mean()})).fit(disp=0)
     assert [np.log(row["odds_ratio"]), row["se"]] == approx([fit.params["marker"], fit.bse["marker"]], rel=1e-4)
     assert np.log([row["low"], row["high"]]) == approx(fit.conf_int().loc["marker"].to_numpy(), abs=0.002)
+
+
+def test_with_deleted_values_the_ratio_is_the_complete_cohorts_moved_by_the_bias():
+    frame = clinic(400)
+    row = quick(frame, methods="mode").coefficients().set_index("term").loc["marker"]
+    complete = smf.logit("dead ~ age + stage + marker", frame).fit(disp=0).params["marker"]
+    assert np.log([row["reference"], row["odds_ratio"]]) == approx([complete, complete + row["bias"]], rel=1e-4)
+    assert row["low"] * row["high"] == approx(row["odds_ratio"] ** 2)
