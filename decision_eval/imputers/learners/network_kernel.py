@@ -51,8 +51,6 @@ def _four_rows(source: Any, first: int, left: int) -> tuple[Any, Any, Any, Any]:
 @helper
 def _combine(out: Any, row: int, work: Any, weight: int, stride: int, source: Any, first: int, count: int) -> None:
     """out[row] = the sum of `count` rows of `source`, from `first` on, times weights that lie `stride` apart."""
-    for t in range(out.shape[1]):
-        out[row, t] = 0
     for j in range(0, count, 4):
         a, b, c, d = _four_rows(source, first + j, count - j)
         at, left = weight + j * stride, count - j
@@ -61,7 +59,7 @@ def _combine(out: Any, row: int, work: Any, weight: int, stride: int, source: An
         r = work[TRIAL, at + 2 * stride] if left > 2 else f32(0)
         s = work[TRIAL, at + 3 * stride] if left > 3 else f32(0)
         for t in range(out.shape[1]):
-            out[row, t] = out[row, t] + p * a[t] + q * b[t] + r * c[t] + s * d[t]
+            out[row, t] = (out[row, t] if j else f32(0)) + p * a[t] + q * b[t] + r * c[t] + s * d[t]
 
 
 @reduction
@@ -135,10 +133,13 @@ def _objective(
     for block in range(len(y)):
         for h in range(size):
             _combine(hidden, h, work, h * inputs, 1, x, block * inputs, inputs)
-            for t in range(rows):
-                logistic, integral = _logistic_and_softplus(hidden[h, t])
-                hidden[h, t] = integral if softplus else logistic
-                slopes[h, t] = logistic if softplus else logistic * (f32(1) - logistic)
+            if softplus:
+                for t in range(rows):
+                    slopes[h, t], hidden[h, t] = _logistic_and_softplus(hidden[h, t])
+            else:
+                for t in range(rows):
+                    hidden[h, t] = logistic = _logistic_and_softplus(hidden[h, t])[0]
+                    slopes[h, t] = logistic * (f32(1) - logistic)
         for k in range(len(out)):
             _combine(out, k, work, size * inputs + k * (size + 1), 1, hidden, 0, size + 1)
         loss += _errors(out, y, counts, block, classes, scratch)

@@ -161,14 +161,17 @@ def _two_values_classes(
 
 
 @helper
-def _divide(rows: Any, into: Any, goes_right: Any, middle: Any) -> None:
-    """Copy the rows that go left to the start of `into`, and the others from `middle` on, without a branch."""
-    left, right = u64(0), middle
+def _divide(rows: Any, into: Any, shifts: Any, middle: Any) -> None:
+    """Copy the rows that go left to the start of `into`, and the others from `middle` on, without a branch.
+
+    One word holds both sides' next places. A row's shift, 0 for left or 32 for right, picks its half.
+    """
+    places = middle << u64(32)
     for i in range(len(rows)):
         row = rows[i]
-        side = u64(goes_right[row])
-        into[right if side else left] = row
-        left, right = left + u64(1) - side, right + side
+        shift = u64(shifts[row])
+        into[u32(places >> shift)] = row
+        places += u64(1) << shift
 
 
 @inlined
@@ -210,7 +213,7 @@ def _grow(
     left: Any,
     sides: Any,
     lists: Any,
-    goes_right: Any,
+    shifts: Any,
     features: Any,
     pending: Any,
 ) -> Any:
@@ -285,11 +288,11 @@ def _grow(
             if under < over:
                 middle, column = end - start, columns[feature]
                 for i in range(len(rows)):
-                    goes_right[rows[i]] = side = column[rows[i]] > under
-                    middle -= u64(side)
+                    goes_right = u64(column[rows[i]] > under)
+                    shifts[rows[i]], middle = u64(32) * goes_right, middle - goes_right
                 for which in range(count if size - leaf >= split else u64(1)):  # leaves need only one list
                     into = lists[count - copy + u64(which)][start:end]
-                    _divide(lists[copy + u64(which)][start:end], into, goes_right, middle)
+                    _divide(lists[copy + u64(which)][start:end], into, shifts, middle)
                 halfway = (under + over) / f32(2)
                 node.feature, node.left, node.value = feature, used - at, halfway if halfway < over else under
                 pending[waiting, 0], pending[waiting, 1] = used + u64(1), start + middle
