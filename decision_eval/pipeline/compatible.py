@@ -42,6 +42,8 @@ class OutcomeModel:
             if j not in in_formula and j not in self.columns
         ]
         self._design = Design.learn(table.columns, [*terms, *others], table.values)
+        bent = {names.index(f.column) for term in terms if not is_additive_and_straight([term]) for f in term}
+        self._related = [i for i, sources in enumerate(self._design.sources) if sources & bent]
         self._derived = frozenset(j for j in table.gaps if table.columns[j].derived)
         self._gaps = np.isnan(table.values)
         self._last: Model | None = None
@@ -49,6 +51,8 @@ class OutcomeModel:
     def drawn(self, values: Floats, rng: np.random.Generator) -> LogLikelihood:
         design, known, width = self._design, self._known, len(self._cohort_columns)
         x, y = self._matrix(values[:, :width].copy(), slice(None))[known], self._y[known]
+        related, whitening = self._related, _whitening(x[:, self._related])
+        x[:, related] = x[:, related] @ whitening
         self._last = self._outcome.fit(x, y, design.names, PRIOR_PRECISION, self._last)
         model = self._last.drawn(rng, x, y)
 
@@ -60,8 +64,9 @@ class OutcomeModel:
                 repeated = np.tile(rows[places], len(candidates))
                 trial = table.take(repeated, axis=0)[:, :width]
                 trial[:, j] = candidates[:, places].ravel()
-                found = model.log_likelihood(self._matrix(trial, repeated), self._y[repeated])
-                weights[:, places] = found.reshape(len(candidates), -1)
+                tried = self._matrix(trial, repeated)
+                tried[:, related] = tried[:, related] @ whitening
+                weights[:, places] = model.log_likelihood(tried, self._y[repeated]).reshape(len(candidates), -1)
             return weights
 
         return log_likelihood
@@ -70,6 +75,16 @@ class OutcomeModel:
         if self._derived:
             compute_derived(values, self._cohort_columns, self._gaps[rows])
         return self._design.matrix(Completed(values))
+
+
+def _whitening(x: Floats) -> Floats:
+    """The matrix that makes these columns uncorrelated, with an SD of 1, so that the prior suits any origin or unit.
+
+    A product such as age x pressure is nearly a sum of its factors. Its coefficient is then large, as are theirs.
+    """
+    centred = x - x.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
+    return axes / np.sqrt(np.where(variances > 1e-10, variances, 1.0)) @ axes.T
 
 
 def with_outcome(table: TrainingTable, outcome: Outcome, y: Floats, terms: Sequence[Term]) -> TrainingTable:

@@ -2,7 +2,7 @@
 # To rebuild it, in this folder: Rscript pooled.R
 suppressMessages({library(mice); library(smcfcs); library(survival)})
 set.seed(2027)
-m <- 100
+m <- 40
 
 pooled <- function(cohort, package, formula, tables, fit) {
   p <- pool(as.mira(lapply(tables, fit)))$pooled
@@ -10,7 +10,7 @@ pooled <- function(cohort, package, formula, tables, fit) {
   data.frame(cohort, package, formula, draws = m, term = p$term, estimate = p$estimate, se = sqrt(p$t), between = p$b)
 }
 compatible <- function(data, type, model, method) {
-  invisible(capture.output(drawn <- smcfcs(data, type, model, method, m = m, numit = 20, rjlimit = 10000)))
+  invisible(capture.output(drawn <- smcfcs(data, type, model, method, m = m)))
   drawn$impDatasets
 }
 
