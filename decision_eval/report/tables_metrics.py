@@ -28,7 +28,7 @@ def _mean(view: View, row: Any) -> Cell:
     """With its interval over patients, or else its Monte Carlo error; and its replicates, where some are lacking."""
     notes = [f"±{view.number(row.mcse, row.metric, row.target, finer=1)}"] if words.defined(row.mcse) else []
     if row.metric in metrics.DECISION:
-        low, high = (view.number(end, row.metric) for end in (row.low, row.high))
+        low, high = (view.number(end, row.metric, finer=-1) for end in (row.low, row.high))
         notes = [f"{low} to {high}" if row.low < 0 else f"{low}–{high}"] if words.defined(row.low) else []
     notes += [f"n = {row.n}"] if 0 < row.n < view.study.replicates else []
     text = view.number(row.mean, row.metric, row.target)

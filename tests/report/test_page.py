@@ -50,7 +50,7 @@ def test_the_first_screen_has_the_verdict_and_what_qualifies_it(ich):
 def test_tables_hold_the_summarys_numbers(ich):
     summary, table = ich.results.summary(), ich.table("AUC")
     low, high = (row(summary, "mode", "auc", rate=rate) for rate in (0.1, 0.5))
-    cells = [f"{r['mean']:.3f} {r['low']:.3f}–{r['high']:.3f}" for r in (low, high)]
+    cells = [f"{r['mean']:.3f} {r['low']:.2f}–{r['high']:.2f}" for r in (low, high)]
     assert table["Method"] == ["10%", "50%", "Average"] * 2
     assert table["mode"][:3] == [*cells, f"{(low['mean'] + high['mean']) / 2:.3f}"]
     assert set(table["complete data"]) == {f"{high['reference']:.3f}"}
