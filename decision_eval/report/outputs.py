@@ -41,8 +41,10 @@ OUTPUTS = ("report.html", "verdict.json", "scan.csv", *(f"{csv.name}.csv" for cs
 def write_outputs(results: Findings, folder: Path, spread: Spread = starmap) -> None:
     """`spread` scores the scenarios and draws the figures."""
     results.scoring.start(spread)
-    from .page import write_report  # matplotlib is slow to import, so that happens while the workers score
+    from .page import load_ahead, write_report  # matplotlib is slow to import
 
+    if spread is not starmap:
+        load_ahead()
     for csv in CSV_FILES:
         frame, path = table(results, csv.name), folder / f"{csv.name}.csv"
         if len(frame) or csv.always:

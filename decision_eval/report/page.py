@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from functools import cache, partial
+from importlib import import_module
 from itertools import starmap
 from pathlib import Path
 
@@ -31,10 +32,8 @@ from .view import View
 def write_report(findings: Findings, path: Path, figures: Path | None = None, spread: Spread = starmap) -> None:
     """With `figures`, also write each figure there as SVG and PNG."""
     results = shareable(findings)
-    pending = draw_all(results, figures is not None, spread)
-    for name in templates().list_templates():  # compiled while the workers draw
-        templates().get_template(name)
-    drawn, views = list(filter(None, pending)), [View(results, cohort) for cohort in results.cohorts]
+    drawn = list(filter(None, draw_all(results, figures is not None, spread)))
+    views = [View(results, cohort) for cohort in results.cohorts]
     context = {"results": results, "verdict": results.verdict, "views": views, "prefixes": prefixes(views)}
     drawings = {drawing.name: b64encode(drawing.svg).decode() for drawing in drawn}
     page = templates().get_template("page.html").render(context, drawings=drawings)
@@ -42,6 +41,13 @@ def write_report(findings: Findings, path: Path, figures: Path | None = None, sp
         write_drawings(figures, drawn)
     with replacing(path) as scratch:
         scratch.write_text(re.sub(r"\n\s+", "\n", page).lstrip(), encoding="utf-8")
+
+
+def load_ahead() -> None:
+    """What is slow to load and needs no results, for the time in which workers score."""
+    import_module("scipy.stats")
+    for name in templates().list_templates():
+        templates().get_template(name)
 
 
 def figure(findings: Findings, name: str, cohort: str | None) -> Figure:
