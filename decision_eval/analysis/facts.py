@@ -54,6 +54,7 @@ class Facts:
     """Whether `known` and the events are rounded, as the rows with an unknown outcome are few."""
 
     columns: list[str]
+    with_rare_levels: list[str]
     predictors: list[str]
     auxiliary: list[str]
     targets: list[str]
@@ -118,6 +119,7 @@ def facts(findings: Findings, stored: Stored) -> Facts:
         all_known=bool(stored.known.all()),
         rounded=disclosure.small(~stored.known),
         columns=names,
+        with_rare_levels=[name for name in names if name in {column.name for column in disclosure.rare_levels}],
         predictors=[names[j] for j in cohort.predictors],
         auxiliary=[name for j, name in enumerate(names) if j not in (*cohort.predictors, *cohort.targets)],
         targets=case.targets,
@@ -127,7 +129,7 @@ def facts(findings: Findings, stored: Stored) -> Facts:
         model="" if study.model == OWN_REGRESSION else PureWindowsPath(study.model).name,  # either kind of slash
         formula=disclosure.text(study.formula or ""),
         assumed=disclosure.record(study.assume),
-        developed_on=findings.development and findings.development.cohort.reading.source,
+        developed_on=findings.development.cohort.reading.source if findings.development else None,
         developed_patients=round(findings.disclosure(findings.development or stored).weights.sum()),
         methods={name: registry.describe(name) for name in case.methods},
         partial=[name for name in case.methods if not case.decides_for_everyone(name)],

@@ -60,3 +60,7 @@ def withdraw_outputs(folder: Path) -> None:
     """Remove what was derived from the folder's earlier study, so that it cannot pass for the new one's."""
     for name in OUTPUTS:
         (folder / name).unlink(missing_ok=True)
+    if (folder / "figures").is_dir():
+        from .drawings import write_drawings
+
+        write_drawings(folder / "figures", [])

@@ -18,7 +18,6 @@ from ..analysis.shareable import shareable
 from ..analysis.verdict import metric_in_words
 from ..errors import InputError, unknown
 from ..files.atomic import replacing
-from ..imputers.registry import SOUND_DEFAULTS
 from ..numerics.spread import Spread
 from ..numerics.threads import one_thread
 from . import canvas, first_screen, plot_verdict, tables_cohort, tables_metrics, tables_run, words
@@ -83,7 +82,7 @@ def templates() -> Environment:
         run=tables_run,
         people=tables_cohort,
         first_screen=first_screen,
-        sound_defaults=SOUND_DEFAULTS,
+        sound_defaults=choice.sound_defaults,
         standard_errors=choice.STANDARD_ERRORS,
         sections_of=sections_of,
         fewest_dropouts=dropout.FEWEST_DROPOUTS,

@@ -9,7 +9,7 @@ from PIL import Image
 import decision_eval as de
 from decision_eval.imputers.registry import METHODS
 from decision_eval.report.canvas import look
-from decision_eval.report.outputs import write_outputs
+from decision_eval.report.outputs import withdraw_outputs, write_outputs
 from decision_eval.report.page import write_report
 
 
@@ -76,6 +76,8 @@ def test_figure_files_replace_ours_and_spare_the_users(study, patients, tmp_path
     write_report(study(patients, target="sex", methods=["mode"]), tmp_path / "report.html", folder)
     ours = {f"{name}.{suffix}" for name in ("error", "distributions") for suffix in ("svg", "png")}
     assert {path.name for path in folder.iterdir()} == ours | {"figure-1.png"}
+    withdraw_outputs(tmp_path)
+    assert [path.name for path in folder.iterdir()] == ["figure-1.png"]
 
 
 def test_workers_write_the_same_files_without_the_patients_data(study, patients, tmp_path):

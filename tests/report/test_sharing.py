@@ -20,7 +20,9 @@ def test_a_planted_name_and_extreme_are_in_no_shared_file(seed, long, tmp_path):
     cohort = plant(seed, long)
     de.compare(cohort.frame, out=tmp_path, **cohort.settings)
     files = shared_files(tmp_path)
-    assert {"report.html", "coefficients.csv", "subgroups.csv", "curves.svg"} <= {path.name for path in files}
+    assert {"report.html", "coefficients.csv", "subgroups.csv", "model.csv", "pooled.csv", "curves.svg"} <= {
+        path.name for path in files
+    }
     assert cohort.found_in(files) == []
 
 
