@@ -8,8 +8,9 @@ from .disclosure import RARE, Disclosure
 
 
 def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
-    cohort, masks = disclosure.cohort, masks.copy()
+    cohort = disclosure.cohort
     by_outcome, giveaway = ["in_events", "in_non_events"], ["mask_auc", "mask_p"]
+    masks = masks.astype(dict.fromkeys(["rate", "cells", "realised", *by_outcome, *giveaway], float))
     for j in cohort.targets if disclosure.min_cell > 1 else ():
         own, gaps = masks["target"] == cohort.columns[j].name, np.isnan(cohort.values[:, j])
         real = masks["rate"].isna().to_numpy()
@@ -21,8 +22,9 @@ def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
         if [1] not in disclosure.pools(gaps.astype(np.int64), 1):
             # Deleted values are a known share of the recorded ones, so exact figures would count the real gaps.
             small |= real
-            masks.loc[own & ~real, ["realised", *by_outcome]] = masks[["realised", *by_outcome]].round(2)
-            masks.loc[own & ~real, "cells"] = disclosure.rounded(masks["cells"])
+            for name in ("realised", *by_outcome):
+                masks[name] = masks[name].mask(own & ~real, masks[name].round(2))
+            masks["cells"] = masks["cells"].mask(own & ~real, disclosure.rounded(masks["cells"]))
         masks.loc[own & small, [*by_outcome, *giveaway]] = np.nan
         few = np.where(real, np.isnan(disclosure.count(gaps)), disclosure.few(masks["cells"].to_numpy(float)))
         masks.loc[own & few, ["cells", "realised"]] = np.nan

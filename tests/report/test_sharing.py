@@ -136,3 +136,10 @@ def test_subgroups_are_named_by_cut_points_and_never_have_few_events(study):
     low, high = frame["age"].quantile([1 / 3, 2 / 3])
     expected = [f"up to {low:g}", f"above {low:g}, up to {high:g}", f"above {high:g}", "b", "a or c"]
     assert list(pd.unique(groups["level"])) == expected
+
+
+def test_one_targets_few_real_gaps_leave_the_others_figures(study):
+    frame = clinic(300)
+    frame.loc[:1, "age"], frame.loc[100:199, "marker"] = np.nan, np.nan
+    masks = study(frame, outcome="dead", mechanisms=["as-is"]).masks().set_index("target")
+    assert masks["cells"].to_dict() == pytest.approx({"age": np.nan, "marker": 100}, nan_ok=True)
