@@ -1,5 +1,6 @@
 """One method's pipeline on the whole cohort: what the report prints, `predict` uses and `export` writes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -44,12 +45,11 @@ class FinalFit:
         unused = sources if self.method.keeps_targets else recipe.targets
         return tuple(j for j in range(len(recipe.columns)) if j not in unused)
 
-    @property
-    def why_unpublishable(self) -> str:
-        """A sentence, or nothing if the model can be printed."""
+    def why_unpublishable(self, places: Sequence[int]) -> str:
+        """A sentence, or nothing if the model and what was learned of these columns may be shared."""
         if not self.has_equation:
             return f"The model is your own {self.case.study.model}, which has no equation."
-        if sparse := self.publishable.too_sparse(self.needed):
+        if sparse := self.publishable.too_sparse(places):
             return (
                 f"Fewer than {self.publishable.min_cell} patients have a value of {listed(map(repr, sparse))}, so the "
                 "model would disclose theirs. Leave it out of the study."
@@ -121,7 +121,10 @@ class FinalFit:
             terms = tuple(tuple(map(publishable.with_constants, term)) for term in modelling.terms)
             modelling = replace(modelling, terms=terms)
         values = publishable.values if self.has_equation else case.cohort.values
-        return Training(replace(case.recipe, modelling=modelling), values, case.cohort.y, case.final_seed)
+        # Imputers count rows, so that a limit rests on enough patients only if it rests on this many.
+        most_rows = 1 if case.cohort.patients is None else int(np.bincount(case.cohort.patients).max())
+        recipe = replace(case.recipe, modelling=modelling, min_cell=case.recipe.min_cell * most_rows)
+        return Training(recipe, values, case.cohort.y, case.final_seed)
 
     def _published(self, fitted: FittedPipeline) -> FittedPipeline:
         """With the terms named in the grammar of equations."""

@@ -60,8 +60,8 @@ def _final_model(findings: Findings, method: Any) -> FinalModel:
     if not findings.developed.cohort.outcome:
         raise InputError("This study has no outcome, so no model.")
     final = FinalFit(findings, *chosen(findings, method))
-    if final.why_unpublishable:
-        raise InputError(final.why_unpublishable)
+    if reason := final.why_unpublishable(final.needed):
+        raise InputError(reason)
     fitting, unshrunk = final.for_complete_patients(1.0)
     fitted = unshrunk if final.shrinkage == 1 else final.for_complete_patients(final.shrinkage)[1]
     names, equation = final.terms(fitted), equation_of(fitted.strategy.models[0])

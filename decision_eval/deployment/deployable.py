@@ -138,7 +138,7 @@ class Deployable(Findings):
         path : str or Path
             A name that ends in .json.
         method : str, optional
-            Default: the recommended one. One that needs patients' values is refused, with the best that does not.
+            Default: the recommended one, or with a warning the best that exports. Naming one that does not is an error.
         calculator : str or Path, optional
             Also write an offline page under this name.
         overwrite : bool, default False

@@ -149,8 +149,6 @@ class Pipeline:
     def _partial_bases(self) -> list[Basis]:
         """The model's factors that some numbers have no value of, such as a logarithm."""
         fitted = self._decisions.fitted
-        if not hasattr(fitted.design, "products"):  # a user's fitted model reads the cells as they are
-            return []
         bases = dict.fromkeys(basis for i in fitted.strategy.kept for basis in fitted.design.products[i])
         return [b for b in bases if not b.by_level and any(s.needs_positive or s.is_root for s in b.factor.steps)]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Basis:
         return np.array(self.by_level)[np.fmax(x, 0).astype(np.intp)]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Design:
     """An intercept, then products of bases. Each field has an entry per column of the matrix, the intercept first."""
 
@@ -51,12 +51,6 @@ class Design:
     """For tables and notes, such as "stage: late vs early"."""
     centre: tuple[float, ...]
     scale: tuple[float, ...]
-
-    def __init__(self, *fields: Any) -> None:  # until its callers use `learn`
-        if len(fields) == 3:
-            vars(self).update(vars(learned := self.learn(*fields)), scale=np.array(learned.scale))
-        else:
-            vars(self).update(zip(("products", "names", "centre", "scale"), fields, strict=True))
 
     @classmethod
     def learn(cls, columns: Sequence[Column], terms: Sequence[Term], values: Floats) -> Self:

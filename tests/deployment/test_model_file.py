@@ -70,6 +70,14 @@ def test_a_method_that_needs_patients_names_the_best_that_does_not(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_where_the_recommended_method_does_not_export_the_best_that_does_is_written(tmp_path):
+    frame = clinic(600).assign(marker=lambda f: ((f["age"] - 65) / 10) ** 2 + f["marker"] / 10)
+    frame["dead"] = (np.random.default_rng(0).logistic(size=600) < 3 * frame["marker"] - 3) * 1
+    results = quick(frame, methods=["expected", "knn"], rates=0.5)
+    with pytest.warns(UserWarning, match=r"recommended knn needs patients' values.*expected loses 0\.\d"):
+        assert de.load(results.export(tmp_path / "model.json")).method == "expected"
+
+
 def resigned(content, **changes):
     return json.dumps(content | changes | {"checksum": checksum(content | changes)})
 

@@ -35,7 +35,9 @@ def test_predict_equals_a_logistic_model_on_the_filled_cohort(results):
     assert_frame_equal(found[new.columns], new)
 
 
-@pytest.mark.parametrize("method", ["mice", "1nn", "stack", "indicator", "submodels", "expected"])
+@pytest.mark.parametrize(
+    "method", ["mice", "1nn", pytest.param("stack", marks=pytest.mark.slow), "indicator", "submodels", "expected"]
+)
 def test_a_result_depends_on_neither_the_other_patients_nor_any_outcome(results, method):
     new, pipeline = gappy(40, 1), results.pipeline(method)
     together = pipeline.predict(new)["risk"]

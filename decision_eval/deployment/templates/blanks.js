@@ -1,5 +1,5 @@
 // Where the risk could end up once the blanks are known. The blanks are drawn from file.spread, given the rest.
-const DRAWS = 4000;
+const DRAWS = 2000;
 
 // Seeded, so that the same patient always gets the same answer (a Weyl sequence through MurmurHash3's finaliser).
 function uniforms(state = 0) {
@@ -47,7 +47,8 @@ function completions(known) {
   const expectation = (row) => residuals.reduce((total, u, k) => total + u * root[row][k], file.spread.mean[order[row]]);
   const observe = (x) => residuals.push((x - expectation(residuals.length)) / root[residuals.length][residuals.length]);
   given.forEach((margin) => featuresAt(margin, known[margin.place]).forEach(observe));
-  const start = residuals.length;
+  const [start, places] = [residuals.length, blank.map(({ place }) => place)];
+  const derived = places.filter((j) => columns[j].derived);
   return Array.from({ length: DRAWS }, () => {
     const values = [...known];
     residuals.length = start;
@@ -66,9 +67,8 @@ function completions(known) {
         residuals.push(normal);
       }
     }
-    const places = blank.map(({ place }) => place);
     applyStatedValues(values, places);
-    derive(values, places);
+    if (derived.length) derive(values, derived);
     return values;
   });
 }
@@ -98,7 +98,12 @@ function outlook(known) {
   const blanks = fields.filter((field) => field.in_model && Number.isNaN(known[field.place]));
   if (!blanks.length) return null;
   const patients = completions(known);
-  const risks = patients.map((values) => riskFrom(file.equation.model, designRow(values)));
+  const x = designRow(known);
+  const open = [...x.keys()].filter((i) => Number.isNaN(x[i]));
+  const risks = patients.map((values) => {
+    for (const i of open) x[i] = termAt(file.terms[i - 1], values);
+    return riskFrom(file.equation.model, x);
+  });
   const sorted = Float64Array.from(risks).sort();
   const worth = blanks.map((field) => explained(field.place, patients, risks));
   return {

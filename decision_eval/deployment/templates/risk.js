@@ -42,13 +42,17 @@ function factorAt(factor, x, typed = false) {
   return x;
 }
 
-function designRow(values, shares = new Map()) {
-  const basisAt = ({ factor, place, by_level }) => {
-    if (!by_level.length) return factorAt(factor, values[place]);
-    return shares.has(place) ? sum(shares.get(place).map((share, k) => share * by_level[k])) : by_level[values[place]];
-  };
-  return [1, ...file.terms.map((term) => term.reduce((product, basis) => product * basisAt(basis), 1))];
+function termAt(term, values, shares) {
+  let product = 1;
+  for (const { factor, place, by_level } of term) {
+    if (!by_level.length) product *= factorAt(factor, values[place]);
+    else if (shares?.has(place)) product *= sum(shares.get(place).map((share, k) => share * by_level[k]));
+    else product *= by_level[values[place]] ?? NaN;
+  }
+  return product;
 }
+
+const designRow = (values, shares) => [1, ...file.terms.map((term) => termAt(term, values, shares))];
 
 const riskFrom = (equation, x) => LINKS[equation.link](equation, x);
 

@@ -13,10 +13,11 @@ cox <- coxph(update(terms, Surv(pmin(years, 3), event) ~ .), ward, eps = 1e-11)
 survival <- exp(-tail(basehaz(cox, centered = FALSE)$hazard, 1))
 
 rows <- function(model, fit) {
-  data.frame(model, term = names(coef(fit)), estimate = coef(fit), exp(confint.default(fit)))
+  estimate <- unname(coef(fit))
+  reach <- qnorm(0.975) * sqrt(unname(diag(vcov(fit))))
+  data.frame(model, term = names(coef(fit)), estimate, low = exp(estimate - reach), high = exp(estimate + reach))
 }
 table <- rbind(rows("logistic", logistic), rows("cox", cox))
-names(table)[4:5] <- c("low", "high")
 table <- rbind(table, list("cox", "baseline_survival", survival, NA, NA))
 spline <- sprintf("spline(age, knots=[%s])", paste(knots, collapse = ", "))
 ours <- c("intercept", "age", paste0(spline, c("'", "''")), "log(crp)", "smoker[1]", "stage[late]", "stage[middle]",
