@@ -58,9 +58,9 @@ def test_a_planted_name_and_extreme_are_in_neither_the_file_nor_the_calculator(s
         results.export(paths[0], method, calculator=paths[1])
         assert planted.found_in(paths) == [] and planted.found_in_text(results.model(method).to_csv()) == []
         numbers = []
-        json.loads(paths[0].read_text(), parse_float=lambda text: numbers.append(float(text)))
+        json.loads(paths[0].read_text(), parse_float=numbers.append)
         ends = planted.frame["marker"].agg(["min", "max"])
-        assert not np.isclose(np.array(numbers)[:, None], [*ends, *np.log(ends)], rtol=1e-7).any()
+        assert not np.isclose(np.array(numbers, float)[:, None], [*ends, *np.log(ends)], rtol=1e-7).any()
 
 
 def test_a_method_that_needs_patients_names_the_best_that_does_not(tmp_path):
