@@ -17,6 +17,8 @@ from .svm_kernel import KernelRows, padded_radial, radial, solve_linear
 from .tuning import Fold, FoldScorer, Learner, NonNegative, Positive, bounded, learn
 
 EXACT_ROWS, LANDMARKS = 2000, 200
+KEPT_PAIRS = 64
+"""Pairs of classes whose kernels are kept for the next fold. Each holds its rows, and 200 levels make 19,900 pairs."""
 APPROXIMATE = f"SVM: over {EXACT_ROWS:,} distinct rows, so the kernel was approximated from {LANDMARKS} landmarks"
 UNCONVERGED = "SVM: the solver stopped before it converged"
 COSTS = tuple(2.0**power for power in range(-2, 6))
@@ -65,10 +67,11 @@ class Exact:
 
     def solve(self, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
         """A coefficient for each vector, the bias, and whether the solver converged."""
-        if (key := rows.tobytes()) not in self.kernels:
-            self.kernels[key] = KernelRows(self.vectors[rows], self.sigma)
-        coef = np.zeros(len(self.vectors))
-        coef[rows], bias, converged = self.kernels[key].solve(goal, low, high, margin)
+        kernel = self.kernels.get(rows.tobytes()) or KernelRows(self.vectors[rows], self.sigma)
+        if len(self.kernels) < KEPT_PAIRS:
+            self.kernels[rows.tobytes()] = kernel
+        coef = np.zeros(len(self.vectors), np.float32)
+        coef[rows], bias, converged = kernel.solve(goal, low, high, margin)
         return coef, bias, converged
 
 
@@ -137,7 +140,7 @@ class Machine(Learner):
             solutions.append(solver.solve(np.arange(len(y)), y, -limit, limit, float(epsilon)))
         coef, self.bias, converged = map(np.array, zip(*solutions, strict=True))
         support = coef.any(axis=0)
-        self.vectors, self.coef = solver.vectors[support], coef.compress(support, axis=1).astype(np.float32)
+        self.vectors, self.coef = solver.vectors[support], coef.compress(support, axis=1)
         self.notes = solver.notes + (() if converged.all() else (UNCONVERGED,))
 
     def scores(self, x: Floats) -> Floats:
