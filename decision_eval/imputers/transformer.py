@@ -144,8 +144,12 @@ class MethodImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return filled.to_numpy()
         if isinstance(X, pd.DataFrame):
             return filled
-        library = nw.get_native_namespace(nw.from_native(X).lazy().head(0).collect())
-        return nw.from_arrow(pa.Table.from_pandas(filled, preserve_index=False), backend=library).to_native()
+        given = nw.from_native(X).lazy().head(0).collect()
+        result = nw.from_arrow(pa.Table.from_pandas(filled, preserve_index=False), backend=given.implementation)
+        # Arrow forgets that levels have an order.
+        ordered = [name for name, dtype in given.schema.items() if dtype == nw.Enum]
+        levels = (nw.col(name).cast(nw.Enum(filled[name].cat.categories)) for name in ordered)
+        return result.with_columns(*levels).to_native()
 
     def _checked_settings(self) -> dict[str, dict[str, Any]]:
         if self.method not in METHODS:
@@ -154,6 +158,8 @@ class MethodImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise InputError(f"Method {self.method!r} changes the model and imputes nothing. Use it in compare().")
         if self.tuning not in ("none", "paper"):
             raise InputError(unknown("tuning", self.tuning, ["none", "paper"]))
+        if texts := [name for name in ("visits", "may_lack") if isinstance(getattr(self, name), str)]:
+            raise InputError(f"Give {texts[0]} as a list of column names, even for one.")
         return checked_parameters({self.method: self._settings})
 
     def _fillable(self, columns: tuple[Column, ...], values: Floats) -> list[int]:
@@ -242,6 +248,8 @@ def imputer(
 
 
 def _check_training_values(columns: Sequence[Column], values: Floats) -> None:
+    if not columns:
+        raise InputError("The table has no columns.")
     if empty := [c.name for c, cells in zip(columns, values.T, strict=True) if np.isnan(cells).all()]:
         raise InputError(f"Nothing can be learned about {', '.join(map(repr, empty))}: no values. Leave them out.")
     for column, cells in zip(columns, values.T, strict=True):

@@ -118,3 +118,9 @@ def test_may_lack_saves_fits_and_other_gaps_are_refused():
     assert len(pickle.dumps(narrow)) < len(pickle.dumps(whole))
     with pytest.raises(de.InputError, match=r"\['sodium'\] have gaps. Add them to may_lack"):
         narrow.transform(new.assign(sodium=np.nan))
+
+
+def test_polars_ordered_levels_stay_ordered():
+    frame = pl.from_pandas(ward()).with_columns(pl.col("frail").cast(pl.Enum(["yes", "no"])))
+    filled = de.imputer("lr").fit_transform(frame)
+    assert filled.schema == frame.schema and not filled["frail"].has_nulls()
