@@ -20,9 +20,8 @@ from .design import Design
 from .formula import columns_of
 from .terms import Factor, Step, Term
 
-PRIOR_PRECISION = 1.0
-"""A standard normal prior on each coefficient. Maximum likelihood overstates effects in a small cohort, and
-imputations drawn from it would add to that."""
+PRIOR_PRECISION = 0.16
+"""A normal prior with SD 2.5 on each coefficient. It survives separation; a firmer one weakens a rare finding."""
 _CELLS_AT_ONCE = 2**19
 
 
@@ -54,7 +53,9 @@ class OutcomeModel:
         related, whitening = self._related, _whitening(x[:, self._related])
         x[:, related] = x[:, related] @ whitening
         self._last = self._outcome.fit(x, y, design.names, PRIOR_PRECISION, self._last)
-        model = self._last.drawn(rng, x, y)
+        # Maximum likelihood overstates effects by about coefficients / rows, and the mean of a posterior by as much
+        # again. Imputations would pass that on to an analysis that has the same bias of its own.
+        model = self._last.shrunk(len(x) / (len(x) + 2 * x.shape[1]), x, y).drawn(rng, x, y)
 
         def log_likelihood(table: Floats, rows: Ints, j: int, candidates: Floats) -> Floats:
             weights, informed = np.zeros(candidates.shape), np.flatnonzero(known[rows])
