@@ -11,6 +11,7 @@ from ..imputers.registry import Method
 from ..numerics.arrays import Bools, Floats
 from ..numerics.rubin import degrees_of_freedom, rubin
 from ..outcomes import Model, Outcome
+from .design import Design
 from .fitted import Filler, FittedPipeline, Thresholds
 from .modelling import RiskModel
 from .strategies import STRATEGIES, Development, Strategy
@@ -116,10 +117,12 @@ class Fitting:
         return strategy
 
     def _draws(self, outcome: Outcome, completed: Iterable[Completed]) -> Iterator[tuple[Floats, Floats]]:
-        training, x = self.training, None
+        training = self.training
         assert training.y is not None
         for draw in completed:
-            x = training.design.matrix(draw, x, frozenset(self.recipe.targets))
+            # Only the targets' columns differ between draws, and between methods.
+            x = training.design.matrix(draw, training.table.shared.get(Design), frozenset(self.recipe.targets))
+            training.table.shared[Design] = x
             self._outcomes.append(outcome.of_draw(training.y, self.recipe.columns, draw.values))
             yield x, self._outcomes[-1]
             if not training.gaps.any():  # every draw is the same
