@@ -78,6 +78,9 @@ class Study(CohortSpec):
     # The methods.
     methods: Annotated[Names | None, About("The methods. Default: every quick one that suits.", "NAMES")] = None
     tuning: Annotated[Literal["none", "paper"], About("none, or paper for the papers' grid searches.")] = "none"
+    log_scale: Annotated[
+        Literal["auto", "none"], About("auto imputes positive, skewed columns on the log scale; none does not.")
+    ] = "auto"
     assume: Annotated[Names, About("The values that the method assume fills in, such as nodes=0.", "VALUES")] = ()
     parameters: Annotated[
         dict[str, dict[str, Any]],
@@ -168,7 +171,19 @@ SETTINGS = settings_of(Study)
 KEYS = tuple(SETTINGS)
 SCAN_SETTINGS = (
     *(name for name in settings_of(CohortSpec) if name != "subgroups"),
-    *("title", "synthetic", "rates", "methods", "assume", "tuning", "parameters", "model", "formula", "ridge"),
+    *(
+        "title",
+        "synthetic",
+        "rates",
+        "methods",
+        "assume",
+        "log_scale",
+        "tuning",
+        "parameters",
+        "model",
+        "formula",
+        "ridge",
+    ),
     *("threshold", "folds", "replicates", "seed", "metric", "margin"),
 )
 PER_COHORT = (
@@ -221,10 +236,17 @@ def valid_part(settings: Mapping[str, Any]) -> tuple[Study, list[str]]:
 
 
 def _migrated(settings: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A study of format 1 keeps its meaning: no new question, no shrinkage, and the same preference among methods."""
+    """A study of format 1 keeps its meaning: no new question, no shrinkage or log scale, and the same preference."""
     if settings.get("format") != 1:
         return settings
-    return {"questions": "warn", "shrinkage": "none", "prefer": "simplest", **settings, "format": 2}
+    return {
+        "questions": "warn",
+        "shrinkage": "none",
+        "log_scale": "none",
+        "prefer": "simplest",
+        **settings,
+        "format": 2,
+    }
 
 
 def _plain(key: str, value: Any) -> Any:

@@ -42,6 +42,7 @@ _SHAPING = (
     "ridge",
     "tuning",
     "min_cell",
+    "log_scale",
     "scan",
 )
 
