@@ -14,6 +14,9 @@ from ..numerics.threads import one_thread
 from .imputations import imputations_of
 from .stored import Stored
 
+BATCH_CELLS = 200_000
+"""Risks that are scored together. More would fall out of the processor's cache, and take up to twice as long."""
+
 
 @dataclass(eq=False)
 class Scored:
@@ -158,19 +161,23 @@ def _decisions(
             gatherer.add(("coverage", target), r, places, coverage, None, known)
         if not places or not decided.any():
             continue
-        parts = [(reference, "risks")] * referenced + [(done[m], which) for m in places]
-        risk = np.vstack([record.arrays[name] for record, name in parts])
-        treated = np.vstack([record.arrays[name] >= stored.thresholds(record, folds) for record, name in parts])
-        if not decided.all():
-            risk, treated = risk[:, decided], treated[:, decided]
-        sizes = [len(record.arrays[name]) for record, name in parts]
-        baseline = treated[0] if referenced else None
-        decisions = metrics.Decisions(risk, treated, stored.observed(decided), stored.odds, baseline)
-        for name, estimate in metrics.of_decisions(decisions, names):
-            value, influence = (_mean_of_draws(part, sizes) for part in estimate)
-            own = Estimate(value[int(referenced) :], influence[int(referenced) :])
-            complete = Estimate(value[:1], influence[:1]) if referenced else None
-            gatherer.add((name, target), r, places, own, complete, decided[rows])
+        observed, batch = stored.observed(decided), max(BATCH_CELLS // len(decided), 2)
+        who = slice(None) if decided.all() else np.flatnonzero(decided)
+        complete, baseline = dict[str, Estimate](), None
+        for start in range(0, len(places), batch):
+            leads = int(referenced and not start)  # the reference is scored once, as the first batch's first row
+            parts = [(reference, "risks")] * leads + [(done[m], which) for m in places[start : start + batch]]
+            risk = np.vstack([record.arrays[name] for record, name in parts])[:, who]
+            treated = np.vstack([record.arrays[name] >= stored.thresholds(record, folds) for record, name in parts])
+            treated, sizes = treated[:, who], [len(record.arrays[name]) for record, name in parts]
+            baseline = treated[0] if leads else baseline
+            decisions = metrics.Decisions(risk, treated, observed, stored.odds, baseline)
+            for name, estimate in metrics.of_decisions(decisions, names):
+                value, influence = (_mean_of_draws(part, sizes) for part in estimate)
+                if leads:
+                    complete[name] = Estimate(value[:1], influence[:1].copy())
+                own = Estimate(value[leads:], influence[leads:])
+                gatherer.add((name, target), r, places[start : start + batch], own, complete.get(name), decided[rows])
     if r < PROBED_REPLICATES and done and stored.study.protocol == "held-out":
         for name, covariance, variance in _refit(stored, done, reference if referenced else None, names):
             gatherer.refit.setdefault((name, target), []).append((covariance, variance))

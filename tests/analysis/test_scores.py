@@ -119,3 +119,10 @@ def test_every_decision_metric_has_an_interval_around_it_and_no_group_estimate_h
         rows = table[table["metric"].isin(metrics.DECISION)]
         assert len(rows) and rows["mean"].between(rows["low"], rows["high"]).all()
         assert table.loc[table["metric"].isin(metrics.GROUP), ["low", "high"]].isna().all(axis=None)
+
+
+def test_scoring_methods_in_batches_as_for_a_large_cohort_changes_no_number(monkeypatch):
+    settings = {"methods": ["drop", "mode", "mean", "indicator", "lr", "complete-case"]}
+    together = quick(**settings).summary()
+    monkeypatch.setattr("decision_eval.analysis.scores.BATCH_CELLS", 1)
+    assert_frame_equal(quick(**settings).summary(), together, rtol=1e-6)
