@@ -24,7 +24,8 @@ def thresholds(findings: Findings, stored: Stored) -> pd.DataFrame:
     per patient, counts are per 1,000, and the last two columns are against the other method. All are means over the
     replicates, and so equal the summary of `with_threshold`.
     """
-    if not (contrast := _contrast(findings, stored)):
+    few_events = len(findings.disclosure(stored).outcome_groups) == 1
+    if few_events or not (contrast := _contrast(findings, stored)):
         return pd.DataFrame(columns=COLUMNS)
     (scenario, names), chosen = contrast, stored.study.threshold
     # Those at which each method's curves may be drawn, so that the slider shows no step that the curves hide.
@@ -45,7 +46,7 @@ def _contrast(findings: Findings, stored: Stored) -> tuple[Scenario, list[str]] 
     verdict = findings.verdict()
     if (counts := verdict.counts) and counts.cohort == stored.label:
         return next(s for s in stored.replicates if str(s) == counts.scenario), [counts.method, counts.versus]
-    if not counts and verdict.method and stored.cohort.outcome and stored.case.decides_for_everyone(verdict.method):
+    if not counts and verdict.method and stored.case.decides_for_everyone(verdict.method):
         return stored.nearest_scenario, [verdict.method]
     return None
 

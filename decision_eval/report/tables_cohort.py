@@ -36,7 +36,9 @@ def characteristics(view: View, source: str) -> Table:
             headings = [f"{r.group} (n = {r.patients:,.0f})" for r in rows]
             for label, heading, r in zip(labels, headings, rows, strict=True):
                 yield label, "", heading, _summary(r)
-            for heading, r in zip(headings, rows, strict=True) if any(r.n < r.patients for r in rows) else ():
+            # By gaps, the row would only repeat the column's gaps, and less exactly.
+            has_gaps = source != "by_gaps" and any(r.n < r.patients for r in rows)
+            for heading, r in zip(headings, rows, strict=True) if has_gaps else ():
                 yield f"{variable} (not recorded)", "", heading, _count(r.patients - r.n)
             if rows[0].test:
                 yield labels[0], "", "p", Cell(words.p_value(rows[0].p), rows[0].test)

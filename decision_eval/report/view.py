@@ -57,7 +57,12 @@ class View:
     def scenario_in_words(self, scenario: Scenario) -> str:
         if scenario.rate is None:
             return "with the cohort’s own gaps" if self.facts.targets_with_gaps else "in the cohort as it is"
-        return f"with {words.rate(scenario.rate)} missing ({self.gaps_fall(scenario.mechanism)})"
+        what = (
+            "of complete patients given gaps"
+            if self.facts.mechanisms[scenario.mechanism].kind == "pattern"
+            else "missing"
+        )
+        return f"with {words.rate(scenario.rate)} {what} ({self.gaps_fall(scenario.mechanism)})"
 
     def number(self, value: Any, metric: str, target: str = "", signed: bool = False, finer: int = 0) -> str:
         measure = metrics.METRICS[metric]

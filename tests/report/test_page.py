@@ -212,7 +212,8 @@ def test_unusual_studies_render(study, read, patients, settings):
 
 
 @pytest.mark.parametrize("kept", [0, 1])
-def test_an_interrupted_run_says_so(study, read, patients, tmp_path, kept):
+def test_an_interrupted_run_says_so(study, read, patients, tmp_path, kept, monkeypatch):
+    monkeypatch.setattr("decision_eval.report.page.draw_all", lambda *_: [])
     plan = study(patients, **MODEL, out=tmp_path).cohorts[0].plan
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as store, store:
         store.executemany("DELETE FROM entries WHERE key = ?", [[plan[s]] for s in plan if s.replicate >= kept])

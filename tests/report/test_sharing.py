@@ -143,3 +143,12 @@ def test_one_targets_few_real_gaps_leave_the_others_figures(study):
     frame.loc[:1, "age"], frame.loc[100:199, "marker"] = np.nan, np.nan
     masks = study(frame, outcome="dead", mechanisms=["as-is"]).masks().set_index("target")
     assert masks["cells"].to_dict() == pytest.approx({"age": np.nan, "marker": 100}, nan_ok=True)
+
+
+def test_with_few_events_the_page_gives_no_count_and_says_not_to_share_it(study, read):
+    frame = clinic(300)
+    page = read(study(frame, outcome="dead", target="marker", min_cell=int(frame["dead"].sum()) + 1))
+    assert "The event is dead = 1. " in page.first_screen
+    assert "Do not share this report" in page.first_screen
+    assert "Events found" not in page.first_screen
+    assert set(page.results.describe()["group"]) == {"All"}
