@@ -16,6 +16,7 @@ TERMS = 16
 CERTAIN = 16.0
 """A cumulative hazard that fewer than one in a million survive. TERMS is enough up to here."""
 _NODES = chebpts1(TERMS)
+_GRID = np.repeat((_NODES + 1) / 2, TERMS), np.tile((_NODES + 1) / 2, TERMS)
 _TO_SERIES = np.linalg.inv(chebvander(_NODES, TERMS - 1))
 
 
@@ -41,11 +42,12 @@ class Incidence:
     @classmethod
     def of(cls, event: Floats, competing: Floats) -> Self:
         """From each cause's share of its baseline hazard at every event time, the earliest first."""
+        from .kernels import aalen_johansen
+
         limits = min(float(1 / event.max()), CERTAIN), min(float(1 / competing.max()), CERTAIN)
-        shares, event, competing = (_NODES[:, None] + 1) / 2, event * limits[0], competing * limits[1]
-        spared = 1 - shares * competing[:-1]
-        values = [event[0] + np.cumprod(spared - own, axis=1) @ event[1:] for own in shares * event[:-1]]
-        return cls(limits, tuple(map(tuple, (_TO_SERIES @ np.array(values) @ _TO_SERIES.T).tolist())))
+        values = np.zeros(TERMS**2)
+        aalen_johansen(values, np.ones(TERMS**2), *_GRID, event * limits[0], competing * limits[1])
+        return cls(limits, tuple(map(tuple, (_TO_SERIES @ values.reshape(TERMS, TERMS) @ _TO_SERIES.T).tolist())))
 
     def risk(self, event: Floats, competing: Floats) -> Floats:
         """From each patient's two cumulative hazards at the horizon."""

@@ -19,29 +19,29 @@ class RiskSets:
         self.events = np.flatnonzero(event[self.order])
         self.times = time[self.order[self.events]]
         """Of each event, the latest first."""
-        first, beyond = (np.searchsorted(-self.times, -self.times, side) for side in ("left", "right"))
-        self._tied = first, beyond
-        self._share_gone = (np.arange(len(first)) - first) / (beyond - first)
-        self._always_at_risk = self.events[0]
-        self._ends = self.events[first] - self.events[0], self.events[beyond - 1] + 1 - self.events[0]
-        self._later_events = np.searchsorted(self.events[beyond - 1], np.arange(len(time)))
+        self._first, self._beyond = (np.searchsorted(-self.times, -self.times, side) for side in ("left", "right"))
 
-    def sums(self, values: Floats) -> Floats:
-        """From a value per sorted patient (the last axis) to their sum over each event's risk set."""
-        always, others = values[..., : self._always_at_risk], values[..., self._always_at_risk :]
-        running = np.concatenate([always.sum(axis=-1, keepdims=True), others], axis=-1).cumsum(axis=-1)
-        without_tied, with_tied = running.take(self._ends[0], axis=-1), running.take(self._ends[1], axis=-1)
-        return with_tied + self._share_gone * (without_tied - with_tied)
+    def sums(self, values: Floats, relative: Floats) -> Floats:
+        """From rows of values per sorted patient to their sums over each event's risk set, weighted by `relative`."""
+        from .kernels import risk_set_sums
+
+        out = np.empty((len(values), len(self.events)))
+        risk_set_sums(out, values, relative, self.events, self._beyond, np.zeros((2, len(values))))
+        return out
+
+    def totals(self, relative: Floats) -> Floats:
+        return self.sums(np.ones((1, len(relative))), relative)[0]
 
     def accrued(self, values: Floats) -> Floats:
         """From a value per event to their sum, for each sorted patient, over the events that they were at risk of."""
-        totals = np.append(values[::-1].cumsum()[::-1], 0)[self._later_events]
-        totals[self.events] -= self._over_ties(values * self._share_gone)
-        return totals
+        from .kernels import accrue
+
+        accrue(out := np.empty(len(self.order)), values, self.events, self._beyond)
+        return out
 
     def hazard_steps(self, linear_predictor: Floats) -> Floats:
         """Each event's step in the cumulative hazard of a patient whose linear predictor is zero."""
-        return 1 / self.sums(np.exp(linear_predictor[self.order]))
+        return 1 / self.totals(np.exp(linear_predictor[self.order]))
 
     def fit(self, design: Floats, penalty: float | Floats = 0.0, like: Fit | None = None) -> Fit:
         """Newton's method, with the conventions of `fit_logistic`. `like` is a fit to nearly the same design.
@@ -55,15 +55,16 @@ class RiskSets:
         best, step, move = -np.inf, np.zeros(d), np.zeros(d)
         with np.errstate(all="ignore"):  # a step that overflows is taken back like any other that loses
             for _ in range(60 if np.any(penalty) else 30):
-                weighted = xt * np.exp(coef @ xt)
-                sums = self.sums(weighted)
+                relative = np.exp(coef @ xt)
+                sums = self.sums(xt, relative)
                 likelihood = observed @ coef - np.log(sums[0]).sum() - np.sum(penalty * coef**2) / 2
                 if not best - 1e-9 * abs(best) <= likelihood < np.inf:
                     move = move / 2
                     coef = coef - move
                     continue
                 best, means = likelihood, sums / sums[0]
-                information = (weighted * self.accrued(1 / sums[0])) @ xt.T - means @ means.T
+                scaled = xt * np.sqrt(relative * self.accrued(1 / sums[0]))
+                information = scaled @ scaled.T - means @ means.T
                 information.flat[:: d + 1] += penalty
                 information[0], information[:, 0], information[0, 0] = 0.0, 0.0, 1.0
                 factor, newton, singular = dposv(information, observed - means.sum(axis=1) - penalty * coef)
@@ -85,7 +86,7 @@ class RiskSets:
         for _ in range(5):
             relative = hazard(coef @ xt)
             with np.errstate(all="ignore"):
-                expected = xt @ (relative * self.accrued(1 / self.sums(relative)))
+                expected = xt @ (relative * self.accrued(1 / self.totals(relative)))
             step = dposv(like.information, observed - expected - penalty * coef)[1]
             if not (length := np.abs(step).max()) < longest:
                 break
@@ -98,17 +99,15 @@ class RiskSets:
         """For a model of one predictor, each patient's part in its score (Lin and Wei 1989)."""
         x = x[self.order]
         relative = np.exp(slope * x)
-        totals = self.sums(relative)
-        means = self.sums(relative * x) / totals
+        totals = self.totals(relative)
+        means = self.totals(relative * x) / totals
         residuals = relative * (self.accrued(means / totals) - x * self.accrued(1 / totals))
-        residuals[self.events] += x[self.events] - self._over_ties(means) / (self._tied[1] - self._tied[0])
+        residuals[self.events] += x[self.events] - np.bincount(self._first, means)[self._first] / (
+            self._beyond - self._first
+        )
         unsorted = np.empty(len(x))
         unsorted[self.order] = residuals
         return unsorted
-
-    def _over_ties(self, values: Floats) -> Floats:
-        first = self._tied[0]
-        return np.bincount(first, values).astype(float)[first]
 
 
 def cumulative(times: Floats, steps: Floats, at: Floats) -> Floats:

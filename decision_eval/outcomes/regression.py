@@ -6,6 +6,7 @@ from copy import copy
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from ..numerics.arrays import Floats, Ints
 from ..numerics.regression import Fit
@@ -13,6 +14,8 @@ from .base import Model
 
 LIGHT_PENALTY = 0.16
 """A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
+_NOTHING = 1e-10
+"""An eigenvalue of a correlation matrix that is only rounding error."""
 
 
 class Regression(Model):
@@ -71,14 +74,11 @@ class Regression(Model):
 
 
 def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
-    def weakest(gram: Floats) -> tuple[float, np.ndarray]:
-        spread = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-        values, vectors = np.linalg.eigh(gram / np.outer(spread, spread))
-        return values[0], (np.abs(vectors[:, values <= max(values[0], 1e-10)]) > 0.05).any(axis=1)
-
-    if fit.converged and weakest(fit.information)[0] > 1e-10:
+    if fit.converged and not dpotrf(fit.information - np.diag(_NOTHING * fit.information.diagonal()))[1]:
         return None
-    least, columns = weakest(x.T @ x)
-    if least <= 1e-10:
-        return "Predictors that duplicate each other", columns
+    gram = x.T @ x
+    spread = np.sqrt(gram.diagonal())
+    values, vectors = np.linalg.eigh(gram / np.outer(spread, spread))
+    if values[0] <= _NOTHING:
+        return "Predictors that duplicate each other", (np.abs(vectors[:, values <= _NOTHING]) > 0.05).any(axis=1)
     return "Separation (a finding that decides the outcome)", np.abs(fit.step) >= 0.1 * np.abs(fit.step[1:]).max()

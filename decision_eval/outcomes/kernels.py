@@ -1,0 +1,59 @@
+"""Running sums and products over event times, compiled: NumPy takes them one number at a time.
+
+Import this on first use, as numba takes half a second to load. Patients and events are in the order of RiskSets:
+`events` has the events' places among the patients, and `beyond`, for each event, the next that is not tied with it.
+"""
+
+from typing import Any
+
+from ..numerics.compiled import kernel
+
+
+@kernel
+def risk_set_sums(out: Any, values: Any, relative: Any, events: Any, beyond: Any, work: Any) -> None:
+    """out[j, e] is the sum of values[j] * relative over event e's risk set. `work` is two rows of zeros."""
+    running, tied = work[0], work[1]
+    summed = event = 0
+    while event < len(events):
+        size, start = beyond[event] - event, events[event]
+        for patient in range(summed, start):
+            for j in range(len(values)):
+                running[j] += values[j, patient] * relative[patient]
+        for patient in range(start, start + size):
+            for j in range(len(values)):
+                tied[j] += values[j, patient] * relative[patient]
+        for gone in range(size):
+            share = 1 - gone / size
+            for j in range(len(values)):
+                out[j, event + gone] = running[j] + share * tied[j]
+        for j in range(len(values)):
+            running[j], tied[j] = running[j] + tied[j], 0.0
+        summed, event = start + size, event + size
+
+
+@kernel
+def accrue(out: Any, values: Any, events: Any, beyond: Any) -> None:
+    """out[i] is the sum of `values` over the events of which patient i was at risk."""
+    total, filled, end = 0.0, len(out), len(events)
+    while end:
+        event = end - 1
+        while event and beyond[event - 1] == end:
+            event -= 1
+        size, start, before, own = end - event, events[event], total, 0.0
+        for gone in range(size):
+            total += values[event + gone]
+            own += values[event + gone] * (1 - gone / size)
+        for patient in range(start, filled):
+            out[patient] = before + own if patient < start + size else before
+        filled, end = start, event
+    for patient in range(filled):
+        out[patient] = total
+
+
+@kernel
+def aalen_johansen(out: Any, spared: Any, a: Any, b: Any, event: Any, competing: Any) -> None:
+    """Adds to `out` the incidence, over `a`, where the steps are a * event and b * competing. `spared` starts at 1."""
+    for time in range(len(event)):
+        for i in range(len(out)):
+            out[i] += spared[i] * event[time]
+            spared[i] *= 1 - a[i] * event[time] - b[i] * competing[time]
