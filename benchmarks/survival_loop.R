@@ -2,8 +2,9 @@
 #
 #   OMP_NUM_THREADS=1 Rscript survival_loop.R DATA HORIZON REPLICATES
 #
-# Per fold, 20 imputations of the training rows with the outcome, 20 of the new patients without it, and a model for
-# each. One column has gaps, so one iteration is enough, and R is spared its default of five.
+# Per fold: the complete-data reference, 20 imputations of the training rows with the outcome, 20 of the new patients
+# without it, and a model for each.
+# One column has gaps, so one iteration is enough, and R is spared its default of five.
 # Prints the CPU seconds per replicate, the AUC and the Brier score.
 suppressMessages({library(mice); library(survival); library(riskRegression); library(prodlim)})
 args <- commandArgs(trailingOnly = TRUE)
@@ -28,9 +29,10 @@ replicate_once <- function() {
   d <- ended
   d$nodes[sample(nrow(d), round(0.3 * nrow(d)))] <- NA
   fold <- sample(rep_len(1:5, nrow(d)))
-  risk <- numeric(nrow(d))
+  risk <- reference <- numeric(nrow(d))
   for (k in 1:5) {
     new <- fold == k
+    reference[new] <- predictRisk(model(ended[!new, ]), ended[new, ], times = horizon, cause = 1)
     taught <- mice(with_outcome(d[!new, ]), m = 20, maxit = 1, printFlag = FALSE)
     blind <- mice(d[predictors], m = 20, maxit = 1, ignore = new, printFlag = FALSE)
     risk[new] <- rowMeans(sapply(1:20, function(draw) {
@@ -38,10 +40,10 @@ replicate_once <- function() {
       predictRisk(fit, complete(blind, draw)[new, ], times = horizon, cause = 1)
     }))
   }
-  scored <- Score(list(risk), Hist(years, status) ~ 1, d, times = horizon, cause = 1, null.model = FALSE)
-  c(scored$AUC$score$AUC, scored$Brier$score$Brier)
+  scored <- Score(list(risk, reference), Hist(years, status) ~ 1, d, times = horizon, cause = 1, null.model = FALSE)
+  c(scored$AUC$score$AUC[1], scored$Brier$score$Brier[1])
 }
 
 set.seed(1)
-spent <- system.time(scores <- replicate(as.integer(args[3]), replicate_once()))
+spent <- system.time(scores <- suppressWarnings(replicate(as.integer(args[3]), replicate_once())))
 cat((spent[1] + spent[2]) / as.integer(args[3]), rowMeans(scores), "\n")

@@ -36,8 +36,7 @@ def test_the_rounded_equation_as_it_is(folder):
 
 def test_the_rounded_equation_where_nodes_are_never_recorded_and_taken_to_be_zero(folder):
     pd.read_csv(folder / "data/gbsg.csv").drop(columns="nodes").to_csv(unrecorded := folder / "lack.csv", index=False)
-    cohorts = {"data": folder / "data/rotterdam.csv", "validate": unrecorded}
-    summary = de.run(folder / "published_score.toml", assume="nodes=0", methods="assume", **cohorts, **ONCE).summary()
+    summary = de.run(folder / "published_score.toml", data=unrecorded, assume="nodes=0", **ONCE).summary()
     assert cell(summary, metric="observed_over_expected") == approx(1.869173, abs=1e-6)
     assert (cell(summary, metric="sensitivity"), cell(summary, metric="specificity")) == (0, 1)
 
