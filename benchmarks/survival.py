@@ -19,9 +19,9 @@ from .measure import isolated
 from .paper import why_not_r
 
 HORIZON = 5
-SHARED = {"target": "nodes", "bounds": (0, 100), "jobs": 1}
-TIMED = {"outcome": "status", "event": "1", "follow_up": "years", "horizon": HORIZON}
-ONE_SCENARIO = {"mechanisms": "mcar", "rates": 0.3}
+SHARED: dict[str, Any] = {"target": "nodes", "bounds": (0, 100), "jobs": 1}
+TIMED: dict[str, Any] = {"outcome": "status", "event": "1", "follow_up": "years", "horizon": HORIZON}
+ONE_SCENARIO: dict[str, Any] = {"mechanisms": "mcar", "rates": 0.3}
 
 
 def cohort(patients: int, kind: str) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def cohort(patients: int, kind: str) -> pd.DataFrame:
 
 def study(patients: int, kind: str, settings: dict[str, Any]) -> tuple[float, pd.DataFrame]:
     """CPU seconds for the fits and the scores, and the summary."""
-    outcome = {"binary": {"outcome": "status"}, "cox": TIMED, "competing": TIMED | {"competing": "2"}}[kind]
+    outcome = {"outcome": "status"} if kind == "binary" else TIMED | ({"competing": "2"} if kind == "competing" else {})
     settings, frame = SHARED | outcome | settings, cohort(patients, kind)
     # This loads the libraries, which R's timings leave out too.
     de.compare(frame.head(500), **settings | ONE_SCENARIO | {"replicates": 1}).summary()
