@@ -1,6 +1,7 @@
 """A small synthetic cohort and finished studies of it, for the examples in the API reference."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ def patients(size: int = 400) -> pd.DataFrame:
 @cache
 def results() -> de.Results:
     """Two methods, on further gaps in `marker`."""
-    gaps = {"target": "marker", "mechanisms": "mcar", "rates": 0.3, "replicates": 3}
+    gaps: dict[str, Any] = {"target": "marker", "mechanisms": "mcar", "rates": 0.3, "replicates": 3}
     return de.compare(patients(), outcome="dead", methods=["mode", "expected"], synthetic=True, jobs=1, **gaps)
 
 

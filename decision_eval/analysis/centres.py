@@ -1,6 +1,8 @@
 """The recommended pipeline's results in each centre or period, and how much they truly differ."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,8 @@ from .scores import score
 from .stored import Stored
 from .subgroups import subgroups
 
-SCALES = {
+Scale = Callable[[Floats], Floats]
+SCALES: dict[str, tuple[Scale, Scale, Scale]] = {
     "auc": (logit, expit, lambda value: 1 / (value * (1 - value))),
     "brier": (np.log, np.exp, lambda value: 1 / value),
     "observed_over_expected": (np.log, np.exp, lambda value: 1 / value),
@@ -33,7 +36,7 @@ def centres(findings: Findings, stored: Stored) -> pd.DataFrame:
     if not (by and method and scenario and stored.cohort.outcome):
         return pd.DataFrame(columns=COLUMNS)
     alone = Stored(replace(stored.case, study=stored.study.changed(methods=[method])), stored.store, stored.plan)
-    rows, estimates = [], dict[str, list[tuple[float, float]]]()
+    rows, estimates = list[tuple[Any, ...]](), dict[str, list[tuple[float, float]]]()
     for _, centre, among in subgroups(findings.disclosure(stored), [by]):
         for (metric, _), scored in score(alone, scenario, stored.judged_risks(scenario), tuple(SCALES), among).items():
             [mean], ([low], [high]) = tables.average(scored.values), tables.own_interval(metric, scored)

@@ -115,7 +115,7 @@ def _under_deletion(stored: Stored, scenario: Scenario) -> Iterator[dict[str, An
 
 def _on_real_gaps(stored: Stored, scenario: Scenario, disclosure: Disclosure) -> Iterator[dict[str, Any]]:
     cohort, first = stored.cohort, stored.replicates[scenario][:1]
-    found = {name: own[first[0]] for name in stored.case.methods if (own := _estimates(stored, scenario, name, first))}
+    found = {name: rows for name in stored.case.methods for rows in _estimates(stored, scenario, name, first).values()}
     for place, j in enumerate(cohort.targets) if found else ():
         column, gaps = cohort.columns[j], np.isnan(cohort.values[:, j])
         if np.isnan(disclosure.count(gaps)) or not gaps.any() or gaps.sum() > len(gaps) - 2:

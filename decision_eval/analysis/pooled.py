@@ -25,6 +25,8 @@ from .stored import Stored
 
 POOLED = ["term", "ratio", "low", "high", "p", "estimate", "se", "df", "fmi", "complete_cases", "draws"]
 CHAINS = ["column", "statistic", "draw", "iteration", "value"]
+EVENTS_PER_TERM = 2
+"""With fewer, unpenalised ratios are far too extreme to report."""
 MOST_CHAINS = 4
 """Columns whose chains are kept: those with the most gaps."""
 
@@ -90,10 +92,16 @@ def _analysis(stored: Stored) -> _Analysis | None:
         draws = METHODS[FOR_ANALYSIS].carries_uncertainty(stored.study.parameters)
         applies = draws and case.modelling and case.modelling.shrinks and np.isnan(cohort.values).any()
         try:
-            _DONE[stored] = _analysed(stored) if applies else None
+            _DONE[stored] = _analysed(stored) if applies and _has_events_enough(stored) else None
         except ValueError:  # the model cannot be fitted, which the study's own failures say
             _DONE[stored] = None
     return _DONE[stored]
+
+
+def _has_events_enough(stored: Stored) -> bool:
+    cohort = stored.cohort
+    terms = len(Design.learn(cohort.columns, stored.case.terms, cohort.values).names) - 1
+    return min((cohort.events == level).sum() for level in (0, 1)) >= EVENTS_PER_TERM * terms
 
 
 @one_thread()

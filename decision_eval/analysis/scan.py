@@ -96,7 +96,11 @@ def _rows(stored: _Lacking, predictor: int) -> tuple[float, list[dict[str, Any]]
     best = next(iter(best_first(filling, [highest]) if len(filling) > 1 else filling), None)
     drop = next((name for name in usable if not case.method(name).keeps_targets), None)
     imputed, dropped = (gap_cost(name, [highest])[0] if name else None for name in (best, drop))
-    here = {"predictor": case.cohort.columns[predictor].name, "method": best, "advice": advice(imputed, dropped)}
+    here: dict[str, Any] = {
+        "predictor": case.cohort.columns[predictor].name,
+        "method": best,
+        "advice": advice(imputed, dropped),
+    }
     here |= {"metric": metric, "margin": highest.margin(usable) if usable else np.nan}
     here |= dict(zip(("drop_delta", "drop_low", "drop_high"), _difference(highest, drop), strict=True))
     rows = []

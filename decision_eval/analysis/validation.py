@@ -102,7 +102,7 @@ def _differences(stored: Stored, pairs: Iterable[tuple[Record, Floats, Floats]])
         for name, (value, influence) in metrics.of_decisions(decisions, COMPARED):
             found.setdefault(name, []).append((value[0] - value[1], influence[0] - influence[1]))
     patients = np.arange(len(known)) if stored.cohort.patients is None else stored.cohort.patients
-    units, differences = np.unique(patients[known], return_inverse=True)[1], {}
+    units, differences = np.unique(patients[known], return_inverse=True)[1], dict[str, tuple[float, ...]]()
     for name, replicates in found.items():
         value, influence = (np.mean(part, axis=0) for part in zip(*replicates, strict=True))
         parts = np.bincount(units, influence) / len(units)

@@ -79,7 +79,7 @@ def _purpose(case: Case, patients: NewPatients, y: Floats | None) -> str:
     scores = [j for j, column in enumerate(cohort.columns) if outcome and column.name in outcome.derived_from]
     has_outcome = y is not None or not np.isnan(patients.values[:, scores]).all()
     known = outcome.known(y) if outcome and y is not None else slice(None)
-    is_own = np.array_equal(*(np.unique(row_keys(values)) for values in (cohort.values, patients.values[known])))
+    is_own = set(row_keys(cohort.values).tolist()) == set(row_keys(patients.values[known]).tolist())
     if is_own and (has_outcome or not outcome):
         return "analysis"
     if has_outcome:

@@ -82,7 +82,7 @@ def figure(scan: ScanSummary) -> Figure:
     names, rates = list(dict.fromkeys(table["predictor"]))[:MOST_DRAWN], sorted(set(table["rate"]), reverse=True)
     drawn = Figure(figsize=(canvas.WIDTH, 1.3 + 0.17 * len(names) * (1 + len(rates) / 2)), layout="constrained")
     ax, sign = drawn.add_subplot(), -1 if metric.better == "higher" else 1
-    looks = [
+    looks: list[canvas.Look] = [
         {"marker": canvas.MARKERS[(6 + k) % len(canvas.MARKERS)], "markeredgewidth": 1.0} for k in range(len(rates))
     ]
     for row in table[table["predictor"].isin(names)].itertuples():

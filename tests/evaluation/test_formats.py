@@ -62,3 +62,17 @@ def test_a_store_that_asks_for_python_objects_is_refused(folder):
     database.close()
     with pytest.raises(de.InputError, match="damaged"):
         de.load(folder)
+
+
+@pytest.mark.parametrize("kind", ["study", "validation", "scan"])
+@pytest.mark.usefixtures("no_report")
+def test_format_2_gives_its_tables_and_its_study_file_runs(command, tmp_path, kind):
+    fixture = ROOT / "tests/fixtures/format-2" / kind
+    folder = shutil.copytree(fixture, tmp_path / kind, ignore=shutil.ignore_patterns("*.csv"))
+    assert command("report", folder)[0] == 0
+    assert (tables := sorted(fixture.glob("*.csv")))
+    for path in tables:
+        stored = pd.read_csv(path)
+        found = of_stored_metrics(pd.read_csv(folder / path.name), stored)[stored.columns]
+        pd.testing.assert_frame_equal(found, stored, atol=1e-5)
+    assert de.run(folder / "study.toml", jobs=1).study.for_file().keys() == de.load(folder).study.for_file().keys()
