@@ -204,9 +204,11 @@ def rewrite(directory: str | Path, threshold: float | str | None = None) -> Resu
         if edited := _was_edited(saved, results.study):
             warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
         if threshold is not None:
-            results = results.with_threshold(threshold)
-            store = Store.for_writing(directory / STORE)
-            store.update(study=results.study.settings(), kept_threshold=results.study.threshold)
+            study = results.with_threshold(threshold).study
+            if Store(directory / STORE).migrated:  # its method was recommended for the earlier threshold
+                study = study.changed(prefer="simplest")
+            Store.for_writing(directory / STORE).update(study=study.settings(), kept_threshold=study.threshold)
+            results = load_folder(directory)
         if not edited and (threshold is not None or not saved.exists()):
             write_settings(saved, results.study.for_file())
         # Cold workers take longer to start than a few cores win back.
@@ -226,9 +228,9 @@ def _write(results: Results | Scan, directory: Path, jobs: int | None) -> None:
 def _was_edited(saved: Path, study: Study) -> bool:
     """In a setting. Comments and layout are the user's own."""
     with suppress(InputError):
-        return saved.exists() and make_study(read_settings(saved)) != make_study(
-            anchored(study.settings(), saved.parent)
-        )
+        as_stored = make_study(anchored(study.settings(), saved.parent))
+        settings = read_settings(saved) if saved.exists() else as_stored.settings()
+        return make_study(settings | ({"prefer": study.prefer} if settings.get("format") == 1 else {})) != as_stored
     return True
 
 

@@ -3,6 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,13 @@ from .packing import Entry, cohort_from, numeric_type
 from .records import Record, Scenario, Slot
 
 
-def study(database: sqlite3.Connection) -> tuple[dict[str, Any], dict[str, Cohort], dict[Slot, str]]:
+def study(database: sqlite3.Connection, folder: Path) -> tuple[dict[str, Any], dict[str, Cohort], dict[Slot, str]]:
     """Its description, cohorts and plan."""
     meta = {name: json.loads(value) for name, value in database.execute("SELECT name, value FROM meta")}
+    # The verdict is not in the store, and today's rule could name another method for `predict` to use.
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if (method := json.loads((folder / "verdict.json").read_bytes())["method"]) in meta["study"]["methods"]:
+            meta["study"]["prefer"] = method
     cohorts = {}
     for name, text, blob in database.execute("SELECT * FROM cohorts ORDER BY rowid"):
         info, arrays = _entry(text, blob)

@@ -114,6 +114,8 @@ def _of_methods(case: Case) -> Iterator[str]:
             not method.fills and "It imputes no values."
         ):
             yield f"Method {study.benchmark!r} cannot be the benchmark. {reason}"
+    if study.prefer not in (preferences := ["best", "simplest", *case.methods]):
+        yield unknown("preference", study.prefer, preferences)
     assumed = assumed_values(study.assume, cohort.columns)
     needed = case.scanned if isinstance(case, ScanCase) else cohort.targets
     if ASSUMING in case.methods and (unstated := [cohort.columns[j].name for j in needed if j not in assumed]):

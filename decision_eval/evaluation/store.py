@@ -39,14 +39,14 @@ class Store:
 
     def __init__(self, path: Path | None = None) -> None:
         """Open a store for reading, or without a path make one in memory. An older format is migrated in memory."""
-        self.path, self._migrated = path, False
+        self.path, self.migrated = path, False
         if path and not os.access(path, os.R_OK):
             raise InputError(f"{path} holds patient data, so only its owner may read it. Ask them for access.")
         self.db = self._connect(path)
-        if self._one("PRAGMA user_version") == 1:
-            old, self.db, self._migrated = self.db, self._connect(None), True
+        if path and self._one("PRAGMA user_version") == 1:
+            old, self.db, self.migrated = self.db, self._connect(None), True
             with self._guarded():
-                self.begin(*format_1.study(old))
+                self.begin(*format_1.study(old, path.parent))
                 for key, record in format_1.records(old):
                     self.add({key: record})
             old.close()
@@ -59,7 +59,7 @@ class Store:
         keys, whole = store._intact_keys()
         prefixes = ("",) if data is None else ("#", *data)
         kept = [key for key in keys if key.startswith(prefixes)]
-        if whole and len(kept) == len(keys) and not (store._migrated or store._cut_short()):
+        if whole and len(kept) == len(keys) and not (store.migrated or store._cut_short()):
             return store
         # Copied to a new file, which leaves no trace of the rest, and mends SQLite's own structure too.
         with replacing(path) as scratch:
@@ -119,7 +119,7 @@ class Store:
     def require_whole(self) -> None:
         """A file that has lost its end can lack records without a trace, and would pass for an interrupted run."""
         if self._cut_short():
-            for key in () if self._migrated else self.plan().values():
+            for key in () if self.migrated else self.plan().values():
                 self._read(key)
             raise DamagedError(f"{self.path} is damaged: its end is missing. {_AGAIN}")
 

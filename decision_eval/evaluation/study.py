@@ -123,7 +123,7 @@ class Study(CohortSpec):
         About("The loss that the verdict accepts.", "VALUE", expected="a positive number, or auto"),
     ] = "auto"
     prefer: Annotated[
-        Literal["best", "simplest"], About("Recommend the best method, or the simplest shown to be within the margin.")
+        str, About("Recommend the best method, the simplest shown to be within the margin, or one by its name.")
     ] = "best"
     shift: Annotated[
         Annotated[FiniteFloat, Field(gt=0)] | None,

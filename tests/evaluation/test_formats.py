@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,17 @@ def test_format_1_is_migrated_whole_when_a_new_threshold_is_saved(command, folde
     assert (de.load(folder).study.shrinkage, de.Study.read(folder / "study.toml").threshold) == ("none", 0.4)
 
 
+@pytest.mark.usefixtures("no_report")
+def test_format_1_keeps_the_method_that_it_recommended(command, folder):
+    verdict = json.loads((folder / "verdict.json").read_text()) | {"verdict": "recommended", "method": "locf"}
+    assert de.load(folder).verdict().method != "locf"
+    (folder / "verdict.json").write_text(json.dumps(verdict))
+    assert de.load(folder).pipeline().method == "locf"
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert command("report", folder)[0] == 0
+    assert de.load(folder).pipeline().method == "locf"
+
+
 def test_a_store_that_asks_for_python_objects_is_refused(folder):
     database = sqlite3.connect(folder / "results.sqlite")
     with database:
@@ -70,7 +82,8 @@ def test_format_2_gives_its_tables_and_its_study_file_runs(command, tmp_path, ki
     fixture = ROOT / "tests/fixtures/format-2" / kind
     folder = shutil.copytree(fixture, tmp_path / kind, ignore=shutil.ignore_patterns("*.csv"))
     assert command("report", folder)[0] == 0
-    assert (tables := sorted(fixture.glob("*.csv")))
+    tables = sorted(fixture.glob("*.csv"))
+    assert tables
     for path in tables:
         stored = pd.read_csv(path)
         found = of_stored_metrics(pd.read_csv(folder / path.name), stored)[stored.columns]
