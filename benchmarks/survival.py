@@ -44,7 +44,7 @@ def study(patients: int, kind: str, settings: dict[str, Any]) -> tuple[float, pd
     outcome = {"outcome": "status"} if kind == "binary" else TIMED | ({"competing": "2"} if kind == "competing" else {})
     settings, frame = SHARED | outcome | settings, cohort(patients, kind)
     # This loads the libraries, which R's timings leave out too.
-    de.compare(frame.head(500), **settings | ONE_SCENARIO | {"replicates": 1}).summary()
+    de.compare(frame.head(500), **dict(settings | ONE_SCENARIO, replicates=1)).summary()
     start = time.process_time()
     summary = de.compare(frame, **settings).summary()
     return time.process_time() - start, summary
