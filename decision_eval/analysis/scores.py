@@ -86,9 +86,10 @@ class _Gatherer:
             elif key in self.influence:
                 parts, own = np.zeros((2, self.shape[1], self.size))
                 for group, sums in self.influence.pop(key).items():
-                    own[list(group)] += sums[:-1]
-                    parts[list(group)] += sums[:-1] - sums[-1]
-                parts, own = parts / self.size, own / self.size
+                    for place, row in zip(group, sums, strict=False):
+                        own[place] += row
+                        parts[place] += row - sums[-1]
+                counts = counts * self.size
                 if patients is not None:
                     parts, own = (np.array([np.bincount(patients, row) for row in rows]) for rows in (parts, own))
             else:
@@ -96,7 +97,7 @@ class _Gatherer:
             units = parts.shape[1]
             correction = units / (units - 1) if units > 1 else np.nan
             covariance = parts @ parts.T / np.outer(counts, counts) * correction
-            variance = (own**2).sum(axis=1) / counts**2 * correction
+            variance = np.einsum("ij,ij->i", own, own) / counts**2 * correction
             if key in self.refit:
                 covariances, variances = zip(*self.refit[key], strict=True)
                 covariance += np.mean(covariances, axis=0) / max(units, 1)
