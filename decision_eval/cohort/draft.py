@@ -37,6 +37,7 @@ class Draft:
     y: Floats | None = None
     events: Floats | None = None
     """1 for an event at any time, else 0; NaN where it is unknown."""
+    follow_up: Floats | None = None
     without_outcome: int = 0
 
     used: list[Encoded] = field(default_factory=list)

@@ -13,7 +13,7 @@ from ..files.text import folded, parse_numbers, text_of, texts
 from ..numerics.arrays import Bools, Floats
 from ..outcomes import AnyOutcome, Cutoff
 from .cells import Cells
-from .kinds import levels_of
+from .kinds import is_date, levels_of
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 _EVENT_SECOND = (("0", "1"), ("false", "true"), ("no", "yes"))
@@ -128,6 +128,11 @@ def _ranks(cells: Cells, limit: str) -> tuple[Floats, float]:
 
 def follow_up_times(cells: Cells) -> Floats:
     """Each row's time, or NaN."""
+    if is_date(cells):
+        raise InputError(
+            f"The follow-up {cells.name!r} holds dates or spans of time, such as {cells.text.iloc[0]!r}. Give a "
+            "number, such as the days from entry to the event or the last contact: in pandas, (end - start).dt.days."
+        )
     times = cells.encoded(Column(cells.name, "continuous"))
     if (negative := cells.numbers < 0).any():
         raise InputError(f"{cells.found(negative)}. Follow-up cannot be negative: correct those times.")

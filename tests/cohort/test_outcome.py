@@ -81,6 +81,8 @@ def test_long_data_have_one_follow_up_for_each_patient():
     [
         ({"days": np.arange(400.0) - 1}, {}, "'-1' in row 1. Follow-up cannot be negative"),
         ({"days": [np.nan, *range(399)]}, {}, "missing in row 1"),
+        ({"days": pd.to_timedelta(range(400), "D")}, {}, "Give a number"),
+        ({"v9": np.arange(400) // 7}, {}, "'v9' rises with 'days'"),
         ({}, {"horizon": 5000}, "horizon"),
         ({}, {"horizon": None}, "needs both"),
         ({}, {"predictors": ["days"]}, "both follow-up and predictor"),

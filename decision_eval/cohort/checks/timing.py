@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ...columns import Column
 from ...numerics.arrays import Floats
@@ -73,6 +74,16 @@ def _why_follow_up(column: Column, values: Floats, events: Floats) -> str | None
     return f"{sign}, and its median is {np.median(ended):g} with the event, and {np.median(others):g} without."
 
 
+def _rises_with_follow_up(draft: Draft, column: Column, values: Floats) -> str | None:
+    """The follow-up in another unit does, and so does the time to another endpoint. A year of entry falls with it."""
+    if draft.follow_up is None or draft.events is None or column.categorical:
+        return None
+    pairs = pd.DataFrame({"values": values, "times": draft.follow_up[_sample(draft.events)]})
+    rho = pairs.corr("spearman", min_periods=20).to_numpy()[0, 1]
+    found = f"Column {column.name!r} rises with {draft.spec.follow_up!r}: their rank correlation is {rho:.2f}."
+    return found if rho >= 0.8 else None
+
+
 def _shaped_as_follow_up(ended: Floats, others: Floats) -> bool:
     """Whether the study's end stops most of the others at one time, or only an event ends follow-up early."""
     last = others.max()
@@ -92,7 +103,7 @@ def follow_up_among_predictors(draft: Draft) -> Iterator[Note]:
         return
     events = draft.events[_sample(draft.events)]
     for column, values in _suspects(draft):
-        if evidence := _why_follow_up(column, values, events):
+        if evidence := _rises_with_follow_up(draft, column, values) or _why_follow_up(column, values, events):
             name = column.name
             by_horizon = [Answer("It is; predict the risk by a time T in its unit", follow_up=name, horizon="T")]
             yield Question(
