@@ -69,7 +69,7 @@ class Neighbours(Model):
         for rows in chunks(len(x), self.k + self.classes):
             states = mix(keys[rows], seed_for(self.seed, "neighbours", draw))
             values = self.y[self.index.nearest(x[rows], states)]
-            out[rows] = self._vote(values, states) if self.classes else np.median(values, axis=1)
+            out[rows] = self._vote(values, states) if self.classes else _medians(values)
         return out
 
     def _vote(self, values: Floats, states: Keys) -> Floats:
@@ -78,6 +78,12 @@ class Neighbours(Model):
         votes = np.bincount(cells.ravel(), minlength=len(values) * self.classes).reshape(-1, self.classes)
         noise = uniform(mix(states[:, None], np.arange(self.classes, dtype=np.uint64)), "vote")
         return votes / self.k + 1e-7 * (self.shares + noise / (2 * len(self.y)))
+
+
+def _medians(values: Floats) -> Floats:
+    """Of each row. On rows this short, a sort is several times faster than np.median."""
+    values, k = np.sort(values, axis=1), values.shape[1]
+    return (values[:, (k - 1) // 2] + values[:, k // 2]) / 2
 
 
 def _in_cells(points: Floats, rows: Ints) -> Ints:

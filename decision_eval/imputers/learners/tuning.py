@@ -46,8 +46,12 @@ class Learner(Model):
         scores = np.empty((len(sample.patients), len(sample.mean)))
         scorer = self.fold_scorer(sample, seed)
         for fold in split(sample, seed, folds or QUICK_FOLDS):
-            scores[fold.held] = _held_scores(scorer, fold, self.settings)[fold.repeats]
+            scores[fold.held] = _held_scores(scorer, fold, self.fold_settings())[fold.repeats]
         return scores
+
+    def fold_settings(self) -> Mapping[str, Any]:
+        """For the fits of `held_out`. A learner with one optimum, which it reaches, may add itself as the start."""
+        return self.settings
 
     @classmethod
     def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
