@@ -72,6 +72,7 @@ def analysis_draws(case: Case, values: Floats, y: Floats | None, method: str = F
         method=method,
         parameters=study.parameters,
         seed=study.seed,
+        log_scale=case.recipe.log_scale,
     )
     return replace(draws, tables=draws.tables[:, np.argsort(order)])
 

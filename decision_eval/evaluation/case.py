@@ -154,7 +154,14 @@ class Case:
         assumed = tuple((columns[j].name, value) for j, value in assumed_values(study.assume, columns).items())
         parameters = study.parameters | ({registry.ASSUMING: {"values": assumed}} if assumed else {})
         return Recipe(
-            columns, cohort.targets, outcome, self.modelling, study.tuning == "paper", parameters, study.min_cell
+            columns,
+            cohort.targets,
+            outcome,
+            self.modelling,
+            study.tuning == "paper",
+            parameters,
+            study.min_cell,
+            study.log_scale == "auto",
         )
 
     def mechanism(self, name: str) -> missingness.Mechanism:

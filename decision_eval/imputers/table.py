@@ -28,10 +28,12 @@ class TrainingTable:
         min_cell: int = 5,
         transformed: Collection[str] = (),
         substantive: SubstantiveModel | None = None,
+        log_scale: bool = True,
     ) -> None:
         """A limit that an imputer keeps rests on at least `min_cell` patients.
 
-        `transformed` names the columns that the outcome's model takes a logarithm, root or spline of.
+        `transformed` names the columns that the outcome's model takes a logarithm, root or spline of. Without
+        `log_scale`, every column is modelled on its own scale, and only those are kept above zero.
         """
         names = {column.name for column in columns}
         # Without all its parts, a derived column is a column like any other.
@@ -39,7 +41,7 @@ class TrainingTable:
             c if not c.derived or names >= {*c.derived.parts} else replace(c, derived=None) for c in columns
         )
         self.seed, self.tuned, self.parameters = seed, tuned, parameters or {}
-        self.transformed, self.substantive = transformed, substantive
+        self.transformed, self.substantive, self.log_scale = transformed, substantive, log_scale
         self.values, self.min_cell, self.notes = values.copy(), min_cell, set[str]()
         for j in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
             self.values[:, j] = (columns[j].bounds or (0,))[0]
@@ -75,7 +77,9 @@ class TrainingTable:
         floors, ceilings = np.zeros(len(self.columns)), np.full(len(self.columns), np.inf)
         for j in np.flatnonzero(~(self.values <= 0).any(axis=0)).tolist():
             column, observed = self.columns[j], self.observed(j)
-            floors[j] = positive_floor(column, observed)
-            if suits_log_scale(column, observed):  # an exponential would carry an odd patient far beyond the rest
+            if self.log_scale or column.name in self.transformed:
+                floors[j] = positive_floor(column, observed)
+            if self.log_scale and suits_log_scale(column, observed):
+                # An exponential would carry an odd patient far beyond the rest.
                 ceilings[j] = extremes(observed, self.min_cell)[1].sum()
         return floors, ceilings

@@ -102,6 +102,7 @@ def with_outcome(table: TrainingTable, outcome: Outcome, y: Floats, terms: Seque
         table.min_cell,
         table.transformed,
         OutcomeModel(table, outcome, y, terms, len(shown)) if terms else None,
+        table.log_scale,
     )
 
 
@@ -130,6 +131,7 @@ def draws_for_analysis(
     method: str = FOR_ANALYSIS,
     parameters: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int = 1,
+    log_scale: bool = True,
 ) -> AnalysisDraws:
     """Draws of every incomplete column, for regressions on this cohort. They use the outcome: never test on them.
 
@@ -137,7 +139,9 @@ def draws_for_analysis(
     """
     # An analysis looks back on the whole study, so a later visit may inform an earlier one.
     at_once = [replace(column, visit=0) for column in columns]
-    table = plain = TrainingTable(at_once, values, seed_for(seed, "analysis"), parameters=parameters)
+    table = plain = TrainingTable(
+        at_once, values, seed_for(seed, "analysis"), parameters=parameters, log_scale=log_scale
+    )
     if outcome and y is not None and METHODS[method].uses_outcome(apparent=False):
         table = with_outcome(table, outcome, y, terms)
     fit = METHODS[method].fit(table)

@@ -20,6 +20,8 @@ class Recipe:
     tuned: bool = False
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     min_cell: int = 5
+    log_scale: bool = True
+    """Whether positive, skewed columns are imputed as logarithms."""
 
     @property
     def others(self) -> list[int]:

@@ -24,7 +24,11 @@ class Training:
         self.recipe, self.y, self.seed = recipe, y, seed
         others = recipe.others
         self.background = TrainingTable(
-            [recipe.columns[j] for j in others], values[:, others], seed, min_cell=recipe.min_cell
+            [recipe.columns[j] for j in others],
+            values[:, others],
+            seed,
+            min_cell=recipe.min_cell,
+            log_scale=recipe.log_scale,
         )
         if np.isnan(values[:, others]).any():
             values = values.copy()
@@ -33,7 +37,14 @@ class Training:
         terms = recipe.modelling.terms if recipe.modelling else ()
         transformed = {factor.column for term in terms for factor in term if factor.steps}
         self.table = TrainingTable(
-            recipe.columns, values, seed, recipe.tuned, recipe.parameters, recipe.min_cell, transformed
+            recipe.columns,
+            values,
+            seed,
+            recipe.tuned,
+            recipe.parameters,
+            recipe.min_cell,
+            transformed,
+            log_scale=recipe.log_scale,
         )
         self._background_imputers: dict[tuple[int, ...], Imputer] = {}
 

@@ -41,6 +41,14 @@ def test_expected_keeps_the_mean_or_for_a_model_of_the_logarithm_the_mean_logari
     assert np.log(logged[::3, 0]).mean() == approx(-3, abs=0.03)
 
 
+def test_without_the_log_scale_it_is_plain_least_squares_cut_at_zero():
+    values = skewed(600)[1]
+    seen = ~np.isnan(values[:, 0])
+    line = np.polyval(np.polyfit(values[seen, 1], values[seen, 0], 1), values[::3, 1])
+    [completed] = fit_of("lr", values, log_scale=False).training()
+    np.testing.assert_allclose(completed.values[::3, 0], line.clip(0), atol=1e-7)
+
+
 def test_a_donor_s_value_comes_back_from_the_log_scale_as_it_was_recorded():
     values = skewed(600)[1].round(5)
     assert np.isin(next(fit_of("mice", values).training()).values[:, 0], values[:, 0]).all()
