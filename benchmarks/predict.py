@@ -13,6 +13,7 @@ from .scaling import stroke_cohort
 
 METHODS = ("mode", "expected")
 STUDY = ["--outcome", "dead_6m", "--target", "age,sbp", "--mechanisms", "mcar", "--rates", "0.2", "--replicates", "1"]
+WORK = ("1, pipeline at hand", "100,000, pipeline at hand", "100,000, load and predict", "100,000, command")
 IN_PYTHON = """
 import sys, time, warnings
 import numpy as np, pandas as pd
@@ -26,6 +27,9 @@ def seconds(frame):
     pipeline.predict(frame)
     return time.process_time() - start
 print(np.median([seconds(new.iloc[[row]]) for row in range(100)]), min(seconds(new) for _ in range(3)))
+start = time.process_time()
+de.load(source).predict(new) if source.endswith(".json") else de.load(source).predict(new, method)
+print(time.process_time() - start)
 """
 
 
@@ -38,7 +42,7 @@ def run(folder: str, *command: str) -> tuple[float, str]:
 
 
 def timed(folder: str, python: str, source: str, method: str) -> list[float]:
-    """One patient and 100,000 through the API, with the fit left out; then the command on 100,000, from its start."""
+    """In the order of WORK."""
     predict = ["predict", "new.csv", "--from", source, "--method", method, "--output"]
     command = min(run(folder, python, "-m", "decision_eval", *predict, f"{source}{method}{k}.csv")[0] for k in range(2))
     return [*map(float, run(folder, python, "-c", IN_PYTHON, source, method)[1].split()), command]
@@ -72,6 +76,6 @@ def main() -> None:
                 "m.json",
             )
             both = timed(folder, sys.executable, "m.json", method), timed(folder, release, "theirs", method)
-            for work, ours, theirs in zip(("1, API", "100,000, API", "100,000, command"), *both, strict=True):
-                line = f"{method:9} {work:17} {1000 * ours:8.1f} ms   release {1000 * theirs:8.1f} ms"
+            for work, ours, theirs in zip(WORK, *both, strict=True):
+                line = f"{method:9} {work:28} {1000 * ours:8.1f} ms   release {1000 * theirs:8.1f} ms"
                 print(f"{line}   {theirs / ours:5.1f}x", flush=True)

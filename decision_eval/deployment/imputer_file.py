@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from ..imputers.chained import ChainedImputer, Provisional
 from ..imputers.column_model import ColumnModel, Constant
 from ..imputers.features import Features
 from ..imputers.learners.linear import Equation
-from ..imputers.learners.network import Layers
 from ..imputers.problem import Model
 from ..imputers.simple import SimpleImputer
 from ..imputers.valid import ValidValues
+
+if TYPE_CHECKING:
+    from ..imputers.learners.network import Layers
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Layer:
     coefficients: list[list[float]]
 
     @classmethod
-    def of(cls, model: Equation | Layers) -> Self:
+    def of(cls, model: "Equation | Layers") -> Self:
         return cls(model.intercept.tolist(), model.coef.tolist())
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -51,17 +53,19 @@ class Regression:
         reads, model = (fitted.inputs.tolist(), fitted.present.tolist()), fitted.model
         if isinstance(model, Constant):
             return cls(*reads, constant=model.value)
-        if isinstance(model, Layers):
-            activation: Literal["logistic", "softplus"] = "softplus" if model.activation == "softplus" else "logistic"
-            return cls(*reads, hidden=Layer.of(model), activation=activation, output=Layer.of(model.output))
-        assert isinstance(model, Equation), "the registry says that this method exports"
-        return cls(*reads, output=Layer.of(model))
+        if isinstance(model, Equation):
+            return cls(*reads, output=Layer.of(model))
+        network = cast("Layers", model)
+        activation = cast('Literal["logistic", "softplus"]', network.activation)
+        return cls(*reads, hidden=Layer.of(network), activation=activation, output=Layer.of(network.output))
 
     def built(self, column: Column) -> ColumnModel:
         model: Model = Constant(self.constant or 0.0, column.categorical)
         if self.output:
             model = output = Equation(*self.output.arrays())
             if self.hidden:
+                from ..imputers.learners.network import Layers  # numba is slow to import
+
                 model = Layers(*self.hidden.arrays(), str(self.activation), output)
         return ColumnModel(column, np.array(self.inputs, dtype=int), np.array(self.classes, dtype=int), model)
 

@@ -39,7 +39,8 @@ class OwnFile(NamedTuple):
 @dataclass(frozen=True)
 class Reader:
     intake: Intake
-    seed: int = 0
+    seed: int | None = None
+    """None for a method that draws nothing."""
     own_file: OwnFile | None = None
 
     @classmethod
@@ -56,14 +57,25 @@ class Reader:
         own = own if own and isinstance(data, str | Path) and Path(data).name == own.name else None
         settings = {**(own.settings if own else {}), **{k: v for k, v in reading.items() if v is not None}}
         spec = make_study(settings) if settings else _AS_THE_COHORT
-        table = read_table(data, spec)
+        is_plain = not settings and self._has_no_decimals_as_text(data, needed)
+        table = Table.of("DataFrame", data) if is_plain else read_table(data, spec)
         patients = NewPatients(table, self.intake, needed, spec, own is not None and self._patients(table) == own.rows)
         for text in patients.warnings:
             warnings.warn(text, stacklevel=4)
         return patients
 
+    def _has_no_decimals_as_text(self, data: Any, needed: Sequence[int]) -> bool:
+        """Then there is no decimal mark to look for, which is a quarter of a prediction's time."""
+        if not isinstance(data, pd.DataFrame) or data.empty or self.intake.time:
+            return False
+        numeric = {name for name, dtype in zip(data.columns.tolist(), data.dtypes, strict=True) if dtype.kind in "fiu"}
+        columns = (self.intake.columns[j] for j in needed)
+        return all(c.name in numeric or (c.categorical and "." not in "".join(c.levels)) for c in columns)
+
     def keys(self, patients: NewPatients) -> Keys:
         """What a patient's random draws follow from."""
+        if self.seed is None:
+            return np.zeros(len(patients.values), dtype=np.uint64)
         keys = mix(row_keys(patients.values), seed_for(self.seed, "new patients"))
         if patients.ids is not None:  # so that patients with equal values get their own draws
             keys = mix(keys, np.array([seed_for(name) for name in patients.ids], dtype=np.uint64))

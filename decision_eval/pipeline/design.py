@@ -39,7 +39,13 @@ class Basis:
             return self.factor(x)
         if self.place in table.shares:
             return table.shares[self.place] @ np.array(self.by_level)
+        if self._only_level is not None:  # far quicker than looking each level up
+            return x == self._only_level
         return np.array(self.by_level)[np.fmax(x, 0).astype(np.intp)]
+
+    @cached_property
+    def _only_level(self) -> int | None:
+        return self.by_level.index(1) if [value for value in self.by_level if value] == [1] else None
 
 
 @dataclass(frozen=True)
@@ -85,8 +91,10 @@ class Design:
         x = np.ones((len(self.names), len(table.values))) if like is None else like.T.copy()
         for i, bases in enumerate(self.products[1:], 1):
             if like is None or not changed.isdisjoint(self.sources[i]):
-                np.subtract(_product(bases, table), self.centre[i], out=x[i])
-                x[i] /= self.scale[i]
+                x[i] = _product(bases, table)
+                if (self.centre[i], self.scale[i]) != (0, 1):
+                    x[i] -= self.centre[i]
+                    x[i] /= self.scale[i]
         return x.T
 
     def without(self, columns: frozenset[int]) -> list[int]:

@@ -113,6 +113,8 @@ def _typed(path: Path) -> PublishedEquation:
             f"The equation {path} is not valid TOML: {error}. Put each term in straight quotes, and write numbers as "
             '"log(bili)" = -0.87, with a hyphen for the minus and a digit before the decimal point.'
         ) from None
+    if isinstance(content.get("link"), str):
+        content["link"] = content["link"].strip().lower()
     for key in ("coefficients", "ranges", "levels"):
         if isinstance(content.get(key), dict):
             content[key] = dict(_flat(content[key]))
