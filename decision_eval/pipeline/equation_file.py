@@ -170,6 +170,11 @@ def _single_terms(text: str, count: int) -> list[Term]:
     terms: list[Term] = [()]
     if text in (*_CONSTANTS, *_Typed.model_fields) or text.lower() in ("intercept", "(intercept)"):
         raise InputError(f"{text} is among the terms. Give it once, in lower case, above the line [coefficients].")
+    if text.startswith("missing("):
+        raise InputError(
+            f"{text} holds only with the imputer that it was fitted with. Leave it out: the other terms are the "
+            "equation for a patient without gaps."
+        )
     for factor in parse_term(text):
         if factor.expands and not factor.steps[-1].numbers:
             raise InputError(

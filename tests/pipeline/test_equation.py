@@ -116,6 +116,7 @@ def test_large_terms_that_cancel_are_not_taken_for_a_wrong_unit(typed):
         (PAPER.replace("0.04", "true"), "age is True"),
         (PAPER.replace("[coefficients]", ""), "below the line"),
         (PAPER + '"ln(bili)" = 1', "twice"),
+        (PAPER + '"missing(bili)" = 1', "Leave it out"),
         (PAPER + "intercept = 1", "Give it once"),
         (PAPER + '"spline(grade, 3)" = [1, 2]', "must state them"),
         (PAPER + '"spline(grade, knots=[1, 2, 3])" = 1', "takes 2 coefficients"),
