@@ -6,7 +6,7 @@ from importlib import import_module
 from .measure import DATA
 
 PARTS = dict.fromkeys(("paper", "zoib", "peers", "cart", "survival", "verdict", "verdict_seeds"), False)
-PARTS |= dict.fromkeys(("plain", "chained", "studies", "scaling", "reading", "commands"), True)
+PARTS |= dict.fromkeys(("plain", "chained", "predict", "studies", "scaling", "reading", "commands"), True)
 """Each part, and whether it needs the real cohorts."""
 
 if __name__ == "__main__":

@@ -22,10 +22,10 @@ class Filler:
     imputer: Imputer
 
     def with_others_filled(self, values: Floats, keys: Keys) -> Floats:
-        if np.isnan(others := values[:, self.others]).any():
+        if len(rows := np.flatnonzero(np.isnan(values).take(self.others, axis=1).any(axis=1))):
             assert self.background, "it was fitted for patients who lack targets only"
-            values = values.copy()
-            values[:, self.others] = next(self.background.fill(others, keys)).values
+            values, cells = values.copy(), np.ix_(rows, self.others)
+            values[cells] = next(self.background.fill(values[cells], keys[rows])).values
         return values
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
