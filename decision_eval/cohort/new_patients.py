@@ -43,6 +43,7 @@ class NewPatients:
     ) -> None:
         self.table, self.intake, self._spec, self._own = table, intake, spec or _NO_SETTINGS, own
         self.warnings: list[str] = []
+        self._any_blocked = False
         self._cells: dict[str, Cells] = {}
         self._row_problems: dict[int, str] = {}
         self._places: dict[str, list[int]] = {}
@@ -83,10 +84,11 @@ class NewPatients:
 
     @property
     def usable(self) -> Bools:
-        return np.asarray(self.problems == "")
+        return np.asarray(self.problems == "") if self._any_blocked else np.ones(len(self.problems), dtype=bool)
 
     def block(self, rows: int | Bools, problem: str) -> None:
         """Gives these rows of `values` a further problem."""
+        self._any_blocked = True
         self.problems[rows] = np.where(self.problems[rows] == "", problem, self.problems[rows] + f" {problem}").tolist()
 
     @cached_property
@@ -122,13 +124,17 @@ class NewPatients:
         table, header = self.table, self.headers[name]
         if header in table.labels or header in table.missing_ranges or self._tokens.apply_to(name, header):
             return None
-        dtype = self._dtypes[table.place(header)]
+        dtype = self._dtypes[position := table.place(header)]
         if dtype.kind == "f" and dtype.itemsize < 8:  # read by its shortest spelling
             return None
         if short is not None:
-            return self.intake.plain[place].values(short[:, table.place(header)])
+            return self.intake.plain[place].values(short[:, position])
         if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and not self.intake.columns[place].categorical:
             return self.intake.plain[place].values(table.column(header).to_numpy())
+        if isinstance(dtype, pd.StringDtype) and self.intake.columns[place].categorical:
+            codes, distinct = pd.factorize(table.column(header))
+            found = self.intake.plain[place].values(distinct.to_numpy(object))
+            return None if found is None else np.r_[found, np.nan][codes]
         return None
 
     @cached_property
