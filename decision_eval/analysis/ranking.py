@@ -33,9 +33,9 @@ def decide(scores: StudyScores, redrawn: StudyScores) -> Verdict:
 
     standings = {name: worst_standing(name, ranked, comparisons) for name in ranked}
     within = [name for name in ranked if standings[name].status == WITHIN]
-    order = best_first(ranked, comparisons)
-    if cohorts[0].study.prefer == "simplest":
-        order = list(dict.fromkeys(within + order))
+    prefer = cohorts[0].study.prefer
+    preferred = within if prefer == "simplest" else [name for name in ranked if name == prefer]
+    order = list(dict.fromkeys(preferred + best_first(ranked, comparisons)))
     method, own = order[0], standings[order[0]]
     gaps_matter, cost = gap_cost.gap_cost(method, comparisons)
     verdict = Verdict(

@@ -19,11 +19,14 @@ def what_to_do(verdict: Verdict, comparisons: Sequence[Comparison], recoverable:
     if not any(comparison.has_gaps for comparison in comparisons):
         return f"These patients have no gaps to choose a method by. For later gaps, use {_method(case, name)}."
     targets = list(dict.fromkeys(target for c in comparisons for target in c.stored.case.targets))
-    text = f"For the gaps in {listed(targets)}, we recommend {_method(case, name)}."
+    advice = f"{'the setting --prefer names' if case.study.prefer == name else 'we recommend'} {_method(case, name)}."
+    if case.study.prefer in case.methods and case.study.prefer != name:
+        advice += f" The setting --prefer names {case.study.prefer}, which is not ranked."
+    text = f"For the gaps in {listed(targets)}, {advice}"
     if verdict.gaps_matter == "yes" and not recoverable:
         text = (
             f"Collect {listed(targets)} wherever you can: no method recovers {'it' if len(targets) == 1 else 'them'}. "
-            f"For the gaps that remain, we recommend {_method(case, name)}."
+            f"For the gaps that remain, {advice}"
         )
     simpler = verdict.simplest and case.methods.index(verdict.simplest) < case.methods.index(name)
     return text + (f" Simpler, and about as good: {_method(case, str(verdict.simplest))}." if simpler else "")
@@ -88,6 +91,9 @@ def how_sure(verdict: Verdict, comparisons: Sequence[Comparison]) -> str:
         loses = f"it loses at most {bound} against the best method; {margin}" if verdict.at_most else "it is the best"
         hardly = " The other methods do as well: the choice hardly matters." * verdict.hardly_matters
         return f"Shown: with 95% confidence, {loses}.{hardly}"
+    if comparison.stored.study.prefer == verdict.method:
+        beaten = f"{standing.rival} is clearly better {where(comparison)}, and " * (standing.status == OUTSIDE)
+        return f"Not shown: {beaten}it could lose up to {bound} against the best method; {margin}."
     if standing.status == OUTSIDE:
         return (
             f"Likely the best on average, but {standing.rival} is clearly better {where(comparison)}. "

@@ -65,6 +65,14 @@ def test_the_default_is_left_for_a_method_that_is_clearly_better_and_the_next_be
     assert verdict.best_of(["knn", "drop"]).loss == 0 and verdict.best_of(["rf"]) is None
 
 
+def test_a_method_that_the_study_names_is_taken_with_its_own_bound_and_no_claim_to_be_the_best():
+    verdict = quick(clinic(1000, slope=2), methods=["drop", "expected"], prefer="drop").verdict()
+    assert (verdict.method, verdict.certainty) == ("drop", "likely") and verdict.at_most > verdict.margin
+    assert "--prefer names leaving" in verdict.text and "expected is clearly better" in verdict.words.how_sure
+    unranked = quick(methods=["lr", "complete-case"], prefer="complete-case").verdict()
+    assert unranked.method == "lr" and "complete-case, which is not ranked" in unranked.text
+
+
 def test_a_lone_method_is_recommended_with_no_claim_about_others():
     verdict = quick(methods="mode").verdict()
     assert (verdict.method, verdict.certainty, verdict.at_most) == ("mode", "likely", None)
