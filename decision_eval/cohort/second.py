@@ -114,7 +114,7 @@ def _read(table: Table, first: Cohort, spec: CohortSpec, own: bool = False) -> D
     for name in dict.fromkeys(header_of(column) for column in first.columns if header_of(column) not in headers):
         near = f" If it is {listed(map(repr, headers.near(name)))}, rename that." if headers.near(name) else ""
         draft.findings.append(Caution(f"The second cohort has no column {name!r}, so every patient lacks it.{near}"))
-    draft.side = [_side_column(draft, column) for column in first.side_columns]
+    draft.side = [] if own else [_side_column(draft, column) for column in first.side_columns]
     draft.outcome = first.outcome
     for column, values in draft.used:
         if first.outcome and (events := first.outcome.from_column(column.name, values)) is not None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from decision_eval.cohort.intake import Intake
 from decision_eval.cohort.new_patients import NewPatients
 from decision_eval.cohort.second import outcomes_of, read_second
 from decision_eval.cohort.spec import CohortSpec
+from decision_eval.columns import Column
 from decision_eval.errors import InputError
 from decision_eval.files.table import Table
 from tests.cohort.tables import cohort_of, reading, visits, ward
@@ -102,3 +105,10 @@ def test_new_patients_outcomes_come_in_their_order_with_gaps_where_unknown():
         )
         np.testing.assert_array_equal(cohort.outcome.events(y), events)
         assert none == [None, None]
+
+
+def test_only_the_second_needs_a_column_of_centres():
+    table, frame = ward().assign(id=range(400)), ward(1).assign(id=range(400, 800), centre=["a", "b"] * 200)
+    first = replace(cohort_of(table, **STUDY), side_columns=(Column("centre", "nominal", ("",)),))
+    other = read_second(Table.of("other", frame), first, CohortSpec(**STUDY), Table.of("first", table))
+    assert other.lookup("centre")[0].levels == ("a", "b")
