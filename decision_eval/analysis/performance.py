@@ -6,6 +6,7 @@ from dataclasses import fields
 import numpy as np
 
 from .. import metrics
+from ..evaluation.absent import never_recorded
 from .scores import Scores
 from .stored import Stored
 from .tables import average, own_interval
@@ -69,7 +70,11 @@ def empty_target_warnings(stored: Stored) -> Iterator[str]:
             if stored.study.missing_at != "deployment":
                 recorded &= ~stored.gaps(scenario, replicate)
             empty |= [np.count_nonzero(np.bincount(folds[rows])) < 2 for rows in recorded.T]
-    if empty.any():
+    absent = np.isin(stored.cohort.targets, never_recorded(stored.cohort))
+    if absent.any():
+        names, stated = np.array(stored.case.targets)[absent].tolist(), ", ".join(stored.study.assume)
+        yield f"No patient has a value of {listed(names)}, so everyone is assumed to have {stated}."
+    if (empty := empty & ~absent).any():
         yield (
             f"In some folds no training patient had a value of {listed(np.array(stored.case.targets)[empty].tolist())}"
             ", so no method could learn to fill it there. Collect it more widely, or delete less."

@@ -201,3 +201,11 @@ def test_a_published_model_that_understates_the_risk_is_called_miscalibrated_eve
     assert verdict.warnings[0].startswith("The published model is miscalibrated here: its risks are too low")
     assert "Recalibrate" in verdict.warnings[0] and verdict.shrinkage == 1
     assert verdict.method == "expected" and "no gaps to choose a method by" in verdict.text
+
+
+def test_a_predictor_that_was_never_recorded_is_said_to_be_assumed(tmp_path):
+    (tmp_path / "score.toml").write_text('link = "logit"\nintercept = -5.3\n[coefficients]\nage = 0.07\nmarker = 1\n')
+    settings = {"outcome": "dead", "model": tmp_path / "score.toml", "assume": "marker=0", "replicates": 1, "jobs": 1}
+    verdict = de.compare(clinic().drop(columns="marker"), **settings).verdict()
+    assert verdict.warnings[0] == "No patient has a value of marker, so everyone is assumed to have marker=0."
+    assert "training patient" not in verdict.text
