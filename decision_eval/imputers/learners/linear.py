@@ -41,7 +41,7 @@ class Equation(Model):
 
 
 class Linear(Learner):
-    def __init__(self, sample: Sample, seed: int, penalty: float) -> None:
+    def __init__(self, sample: Sample, seed: int, penalty: float, near: Equation | None = None) -> None:
         self.classes, converged = sample.classes, True
         centre = sample.counts @ sample.x / sample.counts.sum()
         design = with_intercept(sample.x - centre)
@@ -53,6 +53,8 @@ class Linear(Learner):
         elif (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
             start = np.zeros((self.classes - 1, len(ridge)))
             start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
+            if near and len(near.coef) == self.classes:
+                start = np.column_stack([near.intercept + near.coef @ centre, near.coef])[1:]
             fit = fit_logistic(design, sample.y, self.classes, ridge, sample.counts.astype(float), start, 1e-3)
             coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
         else:
@@ -62,6 +64,10 @@ class Linear(Learner):
 
     def scores(self, x: Floats) -> Floats:
         return self.equation.scores(x)
+
+    def fold_settings(self) -> dict[str, object]:
+        """Newton's method reaches a fold's own optimum from any start, and from this one in half the steps."""
+        return {**self.settings, "near": self.equation}
 
     def for_prediction(self) -> Equation:
         return self.equation
