@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # `--help` reads the registry, and must not wait for NumPy
     from .base import MethodFit
     from .table import TrainingTable
 
-Need = Literal["number", "visits", "bounds", "model", "predictor", "outcome", "few targets", "pymc"]
+Need = Literal["number", "visits", "bounds", "model", "predictor", "outcome", "few targets", "stated values", "pymc"]
 Parameters = Mapping[str, Mapping[str, Any]]
 """A study's settings, by method name."""
 
@@ -153,7 +153,13 @@ _ROWS = [
     _constant("mode", "The most common level, or the median of a number", plain="the median or commonest value"),
     _constant("mean", "The mean", "simple:mean", needs=("number",)),
     _constant("median", "The median", "simple:median", needs=("number",), by_rank=True),
-    _constant("assume", "A value that you state, such as absent", "simple:Assumed", plain="an assumed value"),
+    _constant(
+        "assume",
+        "A value that you state, such as absent",
+        "simple:Assumed",
+        plain="an assumed value",
+        needs=("stated values",),
+    ),
     Method(
         "locf",
         "The patient's last value, carried forward",

@@ -63,6 +63,11 @@ class Assumed(Simple):
         stated = dict(values)
         self.stated = {j: stated[column.name] for j, column in enumerate(table.columns) if column.name in stated}
 
+    def training(self) -> Iterator[Completed]:
+        table, values = self.table, self.table.values.copy()
+        values[:, table.empty] = np.nan  # the table gave them a constant of its own
+        return self.for_new_patients([*table.gaps, *table.empty]).fill(values, table.keys)
+
     def for_new_patients(self, may_lack: Collection[int]) -> SimpleImputer:
         imputer, stated = super().for_new_patients(may_lack), {j: self.stated[j] for j in may_lack if j in self.stated}
         low, high = imputer.valid.low.copy(), imputer.valid.high.copy()

@@ -37,6 +37,7 @@ def unsuitable(method: Method, cohort: Cohort, targets: Sequence[int]) -> str | 
             "No imputer sees an outcome here, so it would repeat mice.",
         ),
         "few targets": (len(targets) <= MOST_PATTERN_TARGETS, f"It suits up to {MOST_PATTERN_TARGETS} targets."),
+        "stated values": (True, ""),  # this and PyMC are not the cohort's to give: the plan checks them
         "pymc": (True, ""),
     }
     return next((checks[need][1] for need in method.needs if not checks[need][0]), None)

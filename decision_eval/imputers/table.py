@@ -43,9 +43,10 @@ class TrainingTable:
         self.seed, self.tuned, self.parameters = seed, tuned, parameters or {}
         self.transformed, self.substantive, self.log_scale = transformed, substantive, log_scale
         self.values, self.min_cell, self.notes = values.copy(), min_cell, set[str]()
-        for j in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
+        self.empty = np.flatnonzero(np.isnan(values).all(axis=0)).tolist()
+        for j in self.empty:
             self.values[:, j] = (columns[j].bounds or (0,))[0]
-            self.notes.add(f"{columns[j].name!r} was empty in the training rows, so it was filled with a constant.")
+            self.notes.add(f"{columns[j].name!r} was empty in the training rows, so all its gaps got the same value.")
         self.keys = mix(np.arange(len(values), dtype=np.uint64), seed)
         self.gaps = gaps_in(self.values, self.columns)
         self.shared: dict[Any, Any] = {}

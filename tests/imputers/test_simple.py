@@ -11,3 +11,9 @@ def test_an_assumed_value_is_used_even_outside_the_observed_range_and_other_colu
     parameters = {ASSUMING: {"values": (("nodes", 0.0), ("change", -1.0))}}
     [completed] = METHODS[ASSUMING].fit(TrainingTable(columns, values, 0, parameters=parameters)).training()
     assert completed.values[3].tolist() == [0, -1, 1]
+
+
+def test_an_assumed_value_fills_a_column_that_nobody_has():
+    columns, values = (Column("nodes", "count"), Column("age", "count")), np.array([[np.nan, 50], [np.nan, 60]])
+    table = TrainingTable(columns, values, 0, parameters={ASSUMING: {"values": (("nodes", 2.0),)}})
+    assert next(METHODS[ASSUMING].fit(table).training()).values[:, 0].tolist() == [2, 2]
