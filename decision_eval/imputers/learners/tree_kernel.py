@@ -52,7 +52,7 @@ def _prepared(sample: Sample) -> Training:
     signatures = bit_of[two_valued] @ (columns[two_valued] > limits[two_valued, :1])
     list_of = np.where(many, np.cumsum(many) - 1, -1)
     y = sample.standard[0]
-    labels = y.astype(u32) if sample.classes else np.empty(0, u32)
+    labels = y.astype(np.uint16) if sample.classes else np.empty(0, np.uint16)
     return Training(columns, ordered, list_of, limits, bit_of, signatures, y, labels, sample.patients)
 
 
@@ -76,7 +76,7 @@ def grow(sample: Sample, seeds: Keys, rules: Rules) -> tuple[Any, Keys]:
     data, (m, d) = _prepared(sample), sample.x.shape
     nodes = np.empty(len(seeds) * (2 * min(m, len(sample.patients) // rules.leaf) + 1), NODE)
     roots, lists = np.empty(len(seeds), u64), np.empty((2 * len(data.ordered), m + 1), u32)
-    sums = sample.counts.astype(float), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
+    sums = sample.counts.astype(f32), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
     work = lists, np.empty(m, np.uint8), np.arange(d, dtype=u32), np.empty((m + 1, 4), u64)
     used = _grow(nodes, roots, seeds, *rules, *data, *sums, *work)
     return nodes[:used].copy(), roots
@@ -122,7 +122,7 @@ def _cut_classes(
     for k in range(len(shares)):
         left[k], purity = 0.0, purity + shares[k] * shares[k]
     for i in range(len(rows) - 1):
-        weight, k = bag[rows[i]], labels[rows[i]]
+        weight, k = np.float64(bag[rows[i]]), labels[rows[i]]
         left_size += weight
         squares += weight * (2 * left[k] + weight)
         cross += weight * shares[k]
