@@ -22,6 +22,7 @@ HORIZON = 5
 SHARED: dict[str, Any] = {"target": "nodes", "bounds": (0, 100), "jobs": 1}
 TIMED: dict[str, Any] = {"outcome": "status", "event": "1", "follow_up": "years", "horizon": HORIZON}
 ONE_SCENARIO: dict[str, Any] = {"mechanisms": "mcar", "rates": 0.3}
+ONCE: dict[str, Any] = {"replicates": 1}
 
 
 def cohort(patients: int, kind: str) -> pd.DataFrame:
@@ -44,7 +45,7 @@ def study(patients: int, kind: str, settings: dict[str, Any]) -> tuple[float, pd
     outcome = {"outcome": "status"} if kind == "binary" else TIMED | ({"competing": "2"} if kind == "competing" else {})
     settings, frame = SHARED | outcome | settings, cohort(patients, kind)
     # This loads the libraries, which R's timings leave out too.
-    de.compare(frame.head(500), **dict(settings | ONE_SCENARIO, replicates=1)).summary()
+    de.compare(frame.head(500), **settings | ONE_SCENARIO | ONCE).summary()
     start = time.process_time()
     summary = de.compare(frame, **settings).summary()
     return time.process_time() - start, summary
@@ -77,7 +78,7 @@ def against_r(patients: int = 2982, replicates: int = 2) -> None:
 def growth(sizes: tuple[int, int] = (3_000, 30_000)) -> None:
     print(f"Every default method, one scenario and replicate, from {sizes[0]:,} to {sizes[1]:,} synthetic patients")
     for kind in ("cox", "competing"):
-        small, large = (isolated(study, n, kind, ONE_SCENARIO | {"replicates": 1})[0][0] for n in sizes)
+        small, large = (isolated(study, n, kind, ONE_SCENARIO | ONCE)[0][0] for n in sizes)
         print(f"  {kind}: {small:.1f} to {large:.1f} CPU s, {large / small:.1f}x (at most 15x)")
 
 
