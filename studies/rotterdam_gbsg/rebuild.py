@@ -17,7 +17,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 SCORED_AT = 4.99
 """The authors' horizon for the AUC and Brier score. Neither cohort has an event between it and 5 years."""
-TARGETS = {"nodes": ["nodes"], "pgr": ["pgr"], "both": ["nodes", "pgr"]}
+COSTS = ("auc", "brier", "observed_over_expected", "decisions_changed", "events_missed")
 
 
 def beside_published(folder: Path = HERE) -> pd.DataFrame:
@@ -39,16 +39,14 @@ def main() -> None:
     runs, folder = ROOT / "runs" / HERE.name, ROOT / "reports" / HERE.name
     folder.mkdir(parents=True, exist_ok=True)
     write_table(beside_published().round(9), folder / "beside_published.csv")
-    costs = []
-    for name, target in TARGETS.items():
-        summary = de.run(HERE / "gaps.toml", target=target, out=runs / name, progress=True).summary()
-        shown = summary["metric"].isin(["auc", "brier", "observed_over_expected", "decisions_changed", "events_missed"])
-        costs.append(
-            summary.loc[shown, ["target", "rate", "method", "metric", "mean", "delta", "delta_low", "delta_high"]]
-        )
-    write_table(pd.concat(costs).round(5), folder / "costs.csv")
+    both = de.run(HERE / "gaps.toml", out=runs, progress=True)
     for file in ("report.html", "summary.csv", "validation.csv", "model.csv"):
-        shutil.copyfile(runs / "both" / file, folder / file)
+        shutil.copyfile(runs / file, folder / file)
+    alone = [de.run(HERE / "gaps.toml", target=target, rates=0.5) for target in ("nodes", "pgr")]
+    costs = pd.concat(results.summary() for results in (*alone, both))
+    costs = costs[(costs["rate"] == 0.5) & costs["metric"].isin(COSTS)]
+    columns = ["target", "rate", "method", "metric", "mean", "delta", "delta_low", "delta_high"]
+    write_table(costs[columns].round(5), folder / "costs.csv")
 
 
 if __name__ == "__main__":
