@@ -40,7 +40,7 @@ class Scoring:
     @cached_property
     def _jobs(self) -> list[tuple[Stored, Scenario, str, tuple[str, ...]]]:
         every = [(stored, scenario) for stored in self._cohorts for scenario in stored.replicates]
-        redrawn = [(stored, s, "redrawn", metrics.DECISION) for stored, s in every if stored.case.redraws(s)]
+        redrawn = [(stored, s, "redrawn", _when_redrawn(stored, s)) for stored, s in every if stored.case.redraws(s)]
         return [(stored, scenario, "risks", metrics.ALL) for stored, scenario in every] + redrawn
 
     @cached_property
@@ -50,6 +50,12 @@ class Scoring:
         for (stored, scenario, risks, _), scores in zip(self._jobs, computed, strict=True):
             found[risks][stored][scenario] = scores
         return found
+
+
+def _when_redrawn(stored: Stored, scenario: Scenario) -> tuple[str, ...]:
+    """Calibration, which is the slowest to score and ranks no method, only where the verdict reads it."""
+    is_read = scenario == stored.nearest_scenario
+    return tuple(name for name in metrics.DECISION if is_read or metrics.METRICS[name].better)
 
 
 def _score_apart(case: Case, path: Path, plan: Mapping[Slot, str], *job: Any) -> Scores:

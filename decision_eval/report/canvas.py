@@ -79,6 +79,7 @@ def _settings() -> dict[Any, Any]:
         "font.size": 8.5,
         "text.parse_math": False,
         "text.color": INK,
+        "text.hinting": "no_hinting",  # slow, and of no use at 300 dpi
         "svg.fonttype": "none",
         "svg.hashsalt": "decision-eval",
         "lines.linewidth": 1.1,
