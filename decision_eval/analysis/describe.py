@@ -129,7 +129,7 @@ def _variable(
     if column.categorical:  # a test of the true counts would give away those that were pooled
         shown, testable = any(len(pool) == 1 for pool in levels) or len(levels) > 1, len(pools) == gap + 1
     else:  # and one group's mean, with the whole cohort's, would give away the other's
-        shown = testable = not any(_mean_tells(disclosure, values, rows) for rows in samples)
+        shown = testable = not any(disclosure.mean_tells(values, rows) for rows in samples)
     # Several rows of one patient are not independent, and these tests would overstate the evidence.
     testable = testable and len(samples) == 2 and all(map(np.any, samples)) and disclosure.cohort.patients is None
     test, p = _test(column, *(values[rows] for rows in samples)) if testable else ("", np.nan)
@@ -148,13 +148,6 @@ def _variable(
         else:
             numbers = _numbers(disclosure, values, rows, exact and gaps_apart) if shown and rows.sum() > 1 else {}
             yield here | {"level": ""} | numbers
-
-
-def _mean_tells(disclosure: Disclosure, values: Floats, rows: Bools) -> bool:
-    """Whether the mean and SD would describe few patients, or could be solved for a small count."""
-    patients = np.bincount(np.unique(values[rows], return_inverse=True)[1], disclosure.weights[rows], 1)
-    totals = np.array([patients.sum(), patients.sum() - patients.max()])
-    return bool(disclosure.few(totals).any() or (len(patients) <= 3 and disclosure.few(patients).any()))
 
 
 def _numbers(disclosure: Disclosure, values: Floats, rows: Bools, exact: bool) -> dict[str, float]:

@@ -124,6 +124,19 @@ class Disclosure:
         beyond = np.array([min(weights[values <= q].sum(), weights[values >= q].sum()) for q in found])
         return np.where(self.few(beyond), np.nan, found)
 
+    def mean_tells(self, values: Floats, rows: Bools) -> bool:
+        """Whether these rows' mean and SD would give away few patients' values, or a small count."""
+        patients = self._patients_by_value(values, rows)
+        return self.rests_on_few(values, rows) or bool(len(patients) <= 3 and self.few(patients).any())
+
+    def rests_on_few(self, values: Floats, rows: Bools) -> bool:
+        """Whether these rows are few patients', or all but few have the same value."""
+        patients = self._patients_by_value(values, rows)
+        return bool(self.few(patients.sum()) or self.few(patients.sum() - patients.max()))
+
+    def _patients_by_value(self, values: Floats, rows: Bools) -> Floats:
+        return np.bincount(np.unique(values[rows], return_inverse=True)[1], self.weights[rows], 1).astype(float)
+
     def usual_range(self, values: Floats, tails: Sequence[int] = (5, 10, 25)) -> tuple[int, float, float] | None:
         """In place of the extremes: the first of these percentiles that may be shown, and the values at both ends."""
         for tail in tails:

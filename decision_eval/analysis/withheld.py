@@ -1,4 +1,4 @@
-"""The figures in the tables of methods and masks that would give away a small number of real gaps."""
+"""The figures in the tables of methods and masks that would give away a few patients' gaps or values."""
 
 import numpy as np
 import pandas as pd
@@ -37,11 +37,25 @@ def in_scores(disclosure: Disclosure, scores: pd.DataFrame) -> pd.DataFrame:
     few = [cohort.columns[j].name for j in cohort.targets if disclosure.small(gaps[:, j])]
     judges = scores["metric"].map({name: metric.of for name, metric in metrics.METRICS.items()})
     hidden = (judges == "values") & scores["rate"].isna() & scores["target"].isin(few)
+    scores = _without_telling_means(disclosure, scores)
     if _coverage_tells(disclosure):
         size, value = int(np.isfinite(cohort.events).sum()), "mean" if "mean" in scores else "value"
         rounded = np.minimum(disclosure.rounded(scores[value] * size) / max(size, 1), 1)
         scores = scores.assign(**{value: scores[value].mask(judges == "coverage", rounded)})
     return scores[~hidden] if hidden.any() else scores
+
+
+def _without_telling_means(disclosure: Disclosure, scores: pd.DataFrame) -> pd.DataFrame:
+    """In a column that is 0 for all but one patient, the mean or an error, times the patients, is that one's value."""
+    cohort, hidden = disclosure.cohort, np.zeros(len(scores), dtype=bool)
+    errors = [name for name, metric in metrics.METRICS.items() if metric.error]
+    for j in (j for j in cohort.targets if not cohort.columns[j].categorical):
+        values, recorded = cohort.values[:, j], ~np.isnan(cohort.values[:, j])
+        if disclosure.mean_tells(values, recorded):
+            names = [*metrics.GROUP, *errors * disclosure.rests_on_few(values, recorded)]
+            hidden |= (scores["metric"].isin(names) & (scores["target"] == cohort.columns[j].name)).to_numpy()
+    figures = scores.select_dtypes(float).columns.drop("rate", errors="ignore") if hidden.any() else []
+    return scores.assign(**{name: scores[name].mask(hidden) for name in figures})
 
 
 def _coverage_tells(disclosure: Disclosure) -> bool:

@@ -152,3 +152,13 @@ def test_with_few_events_the_page_gives_no_count_and_says_not_to_share_it(study,
     assert "Do not share this report" in page.first_screen
     assert "Events found" not in page.first_screen
     assert set(page.results.describe()["group"]) == {"All"}
+
+
+def test_the_mean_and_errors_of_a_column_that_is_zero_for_all_but_one_are_withheld(study, read):
+    frame = clinic(300).assign(dose=np.append(37.5, np.zeros(299)))
+    page = read(study(frame, outcome="dead", target="dose", bounds=(0, 100), questions="warn"), figures=True)
+    summary, replicates = (own.set_index("metric") for own in (page.results.summary(), page.results.replicates()))
+    telling = ["completed_mean", "completed_sd", "mae", "rmse"]
+    assert summary.loc[telling, ["mean", "reference", "delta"]].isna().all(axis=None)
+    assert replicates.loc[telling, "value"].isna().all()
+    assert summary.loc["auc", "mean"].notna().all()
