@@ -1,6 +1,6 @@
 """What a user loses by following the verdict, and how often its intervals hold, on patients whom the study never saw.
 
-    python -m benchmarks.verdict [--draws 8] [--further-draws 4] [--jobs 2] [--cache FOLDER] [--only NAME ...]
+    python -m benchmarks.verdict [--draws 8] [--further-draws 2] [--jobs 2] [--cache FOLDER] [--only NAME ...]
 
 A small cohort is drawn from a large population and studied with the default methods. Each method's final pipeline
 then predicts thousands of other patients. Regret is its loss there minus that of the best of RIVALS in hindsight, in
@@ -135,7 +135,7 @@ def show(cohorts: pd.DataFrame, intervals: pd.DataFrame) -> None:
 def main(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--draws", type=int, default=8, help="cohorts of each size from each of the core five")
-    parser.add_argument("--further-draws", type=int, default=4, help="and from each other population")
+    parser.add_argument("--further-draws", type=int, default=2, help="and from each other population")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--only", nargs="+", choices=[population.name for population in POPULATIONS])

@@ -70,6 +70,9 @@ def indicator_gain(name: str, comparisons: Sequence[Comparison]) -> tuple[Loss, 
         if flag is None or comparison.metric not in metrics.DECISION or case.study.gaps_persist:
             continue
         informative = case.redraws(comparison.scenario) or giveaway_read_by(flag, comparison)
-        if informative and np.isfinite(as_drawn.losses[as_drawn.place(flag)]):
+        cohort = comparison.stored.developed.cohort
+        deleted_in_training = not case.development and case.study.missing_at != "deployment"
+        learns_a_flag = deleted_in_training or np.isnan(cohort.values[:, cohort.targets]).any()
+        if informative and learns_a_flag and np.isfinite(as_drawn.losses[as_drawn.place(flag)]):
             found.append((as_drawn.loss(name, flag), comparison))
     return max(found, key=lambda one: (one[1].scenario.rate is None, one[0].loss), default=None)

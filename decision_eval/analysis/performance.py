@@ -33,17 +33,20 @@ def model_warnings(stored: Stored, found: Performance, shrinkage: float) -> Iter
     to_be_shrunk = shrinkage < 1 and stored.developed is stored
     published = stored.case.modelling is not None and not stored.case.modelling.refits
     model, auc, rate = "The published model" if published else "The model", found.auc, found.event_rate
-    if auc and (auc.value <= 0.5 or (not auc.excludes(0.5) and auc.value < 1)):
+    useless = auc is not None and (auc.value <= 0.5 or (auc.value < 1 and not auc.excludes(0.5)))
+    # Pooled folds put the AUC of a model of noise below 0.5, so only a given model's can point to a fault in the data.
+    if auc and auc.value < 0.5 and auc.excludes(0.5) and (published or stored.developed is not stored):
+        yield f"{model} is worse than chance here (AUC {estimate(auc)}). Check how the columns are coded."
+    elif auc and useless:
         yield (
             f"{model} is not shown to be better than giving everyone the event rate (AUC {estimate(auc)}). "
             "No way of filling the gaps mends that."
         )
-        return
     if faults := list(_calibration_faults(found)):
         mended = to_be_shrunk and all(fault.startswith("too extreme") for fault in faults)
         remedy = "The final model is shrunk for that." if mended else "Recalibrate it before you use its risks."
         yield f"{model} is miscalibrated here: its risks are {listed(faults)}. {remedy}"
-    if found.brier and found.brier.value >= rate * (1 - rate):
+    if not useless and found.brier and found.brier.value >= rate * (1 - rate):
         yield (
             f"{model}'s risks{', before shrinkage,' * to_be_shrunk} are no better than giving everyone the event "
             f"rate (Brier score {found.brier.value:.4f} against {rate * (1 - rate):.4f})."

@@ -209,3 +209,15 @@ def test_a_predictor_that_was_never_recorded_is_said_to_be_assumed(tmp_path):
     verdict = de.compare(clinic().drop(columns="marker"), **settings).verdict()
     assert verdict.warnings[0] == "No patient has a value of marker, so everyone is assumed to have marker=0."
     assert "training patient" not in verdict.text
+
+
+def test_a_published_model_with_its_signs_reversed_is_called_worse_than_chance_and_miscalibrated(tmp_path):
+    (tmp_path / "score.toml").write_text('link = "logit"\nintercept = -3\n[coefficients]\nmarker = -1\n')
+    first, second = de.compare(clinic(), outcome="dead", model=tmp_path / "score.toml", **REAL_GAPS).verdict().warnings
+    assert "worse than chance" in first and "its risks are too low" in second
+
+
+def test_no_gain_is_stated_for_a_flag_that_training_has_no_gaps_to_learn():
+    settings = {"mechanisms": "mar-2:1", "methods": ["indicator", "expected"]}
+    assert quick(missing_at="deployment", **settings).verdict().indicator_gain is None
+    assert quick(**settings).verdict().indicator_gain.loss > 0
