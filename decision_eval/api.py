@@ -11,8 +11,7 @@ from typing import Any, cast
 
 import joblib
 
-from .analysis.shrinkage import shrinkage_factor
-from .analysis.stored import Stored
+from .analysis.first_cohort import FirstCohort
 from .deployment.model_file import load_model, names_a_model_file
 from .errors import InputError
 from .evaluation.case import Case
@@ -21,14 +20,13 @@ from .evaluation.engine import connected, execute, spread_over
 from .evaluation.estimators import named
 from .evaluation.folder import STUDY_FILE, claimed
 from .evaluation.plan import make_plan
-from .evaluation.records import REFERENCE, Slot
+from .evaluation.records import Slot
 from .evaluation.sources import Frames
 from .evaluation.store import Store
 from .evaluation.study import SCAN_SETTINGS, SETTINGS, STORE, Study, make_study
 from .evaluation.study_file import anchored, read_settings, write_settings
 from .evaluation.tasks import data_digest, planned_keys, versions
 from .files.frames import is_frame
-from .imputers.registry import FOR_REFERENCE
 from .report.outputs import withdraw_outputs, write_outputs
 from .results import Results, Scan, opened
 from .settings import documenting
@@ -274,18 +272,12 @@ def carry_out(
         store = _begun(study, cases, plan, directory)
         if first := cases[0].development:
             execute({first.name: first}, plan, store, jobs, client, progress)
-            cases = [replace(cases[0], shrinkage=_shrinkage(Stored(first, store, plan)))]
+            cases = [replace(cases[0], final=FirstCohort(Results.of(study, cases, store, plan, {})))]
         execute({case.name: case for case in cases}, plan, store, jobs, client, progress)
         results = opened(store, cases[0].estimators)
         if directory:
             _write(results, directory, jobs)
     return results
-
-
-def _shrinkage(first: Stored) -> dict[str, float]:
-    """Of the final pipelines that a validation scores."""
-    factors = {name: shrinkage_factor(first, name) for name in (*first.case.methods, FOR_REFERENCE)}
-    return factors | {REFERENCE: factors[FOR_REFERENCE]}
 
 
 def _begun(study: Study, cases: Sequence[Case], plan: Mapping[Slot, str], directory: Path | None) -> Store:

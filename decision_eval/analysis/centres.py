@@ -36,11 +36,24 @@ def centres(findings: Findings, stored: Stored) -> pd.DataFrame:
     if not (by and method and scenario and stored.cohort.outcome):
         return pd.DataFrame(columns=COLUMNS)
     alone = Stored(replace(stored.case, study=stored.study.changed(methods=[method])), stored.store, stored.plan)
+    disclosure = findings.disclosure(stored)
     rows, estimates = list[tuple[Any, ...]](), dict[str, list[tuple[float, float]]]()
-    for _, centre, among in subgroups(findings.disclosure(stored), [by]):
+    for _, centre, among in subgroups(disclosure, [by]):
         for (metric, _), scored in score(alone, scenario, stored.judged_risks(scenario), tuple(SCALES), among).items():
             [mean], ([low], [high]) = tables.average(scored.values), tables.own_interval(metric, scored)
-            rows.append(("centre", centre, among.sum(), method, str(scenario), metric, mean, low, high))
+            rows.append(
+                (
+                    "centre",
+                    centre,
+                    round(disclosure.weights[among].sum()),
+                    method,
+                    str(scenario),
+                    metric,
+                    mean,
+                    low,
+                    high,
+                )
+            )
             estimates.setdefault(metric, []).append((mean, scored.variance[0]))
     for metric, (onto, back, slope) in SCALES.items():
         means, variances = np.array(estimates.get(metric, [(np.nan, np.nan)])).T

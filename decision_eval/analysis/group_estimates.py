@@ -65,9 +65,8 @@ def group_estimates(stored: Stored, disclosure: Disclosure) -> pd.DataFrame:
     # A mean of few values, or a share of a level that nearly all have, would describe those few patients.
     cohort, hidden = stored.cohort, set()
     for j in cohort.targets:
-        name, values = analysed(cohort.columns[j], cohort.values[:, j], cohort.values[:, j])
-        recorded = ~np.isnan(values)
-        if disclosure.small(recorded) or (name != "mean" and disclosure.small(recorded & (values == 0))):
+        values = analysed(cohort.columns[j], cohort.values[:, j], cohort.values[:, j])[1]
+        if disclosure.mean_tells(values, ~np.isnan(values)):
             hidden.add(cohort.columns[j].name)
     return pd.DataFrame([row for row in rows if row["target"] not in hidden], columns=COLUMNS).astype({"rate": float})
 

@@ -45,6 +45,7 @@ def chains(findings: Findings, stored: Stored) -> pd.DataFrame:
         gaps, disclosure = np.isnan(cohort.values), findings.disclosure(stored.developed)
         # The draws for a few gaps would show single donors' values.
         shown = [j for j in history.columns if disclosure.weights[gaps[:, j]].sum() >= 2 * disclosure.min_cell]
+        shown = [j for j in shown if not disclosure.mean_tells(cohort.values[:, j], ~gaps[:, j])]
         for j in sorted(shown, key=lambda j: -gaps[:, j].sum())[:MOST_CHAINS]:
             for statistic, table in (("mean", history.means), ("SD", history.sds)):
                 values = table[..., history.columns.index(j)]

@@ -38,7 +38,8 @@ def reading_lines(case: Case) -> Iterator[str]:
         yield from _cohort_lines(case.development)
         yield "Validated in:"
     yield from _cohort_lines(case)
-    yield from (f"Skipped {name}: {reason}" for name, reason in case.skipped.items())
+    for reason in dict.fromkeys(case.skipped.values()):
+        yield f"Skipped {', '.join(name for name in case.skipped if case.skipped[name] == reason)}: {reason}"
 
 
 def _cohort_lines(case: Case) -> Iterator[str]:

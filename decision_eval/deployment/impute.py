@@ -64,9 +64,13 @@ def impute(
     if holds := case.method(name).holds:
         warnings.warn(f"The fitted {name} imputer holds patient data ({holds}). Protect its output.", stacklevel=3)
     y = outcomes_of(patients, case.cohort, case.study) if draws and is_multiple else None
+    if y is not None and not case.method(name).uses_outcome(apparent=False):
+        if purpose == "analysis":
+            raise InputError(f"Method {name!r} never sees the outcome, so it shrinks associations. Use {FOR_ANALYSIS}.")
+        purpose = "prediction"
     if draws and is_multiple and (purpose or _purpose(case, patients, y)) == "analysis":
         tables, notes = _for_analysis(case, name, patients, y)
-        kind = WITH_OUTCOME if y is not None and case.method(name).uses_outcome(apparent=False) else WITHOUT_OUTCOME
+        kind = WITHOUT_OUTCOME if y is None else WITH_OUTCOME
         return Imputed(stacked(patients, tables, mids), patients, name, len(patients.values), kind, notes)
     filler, notes = fitted_filler(case, name)
     kind = FOR_PREDICTION if draws and is_multiple else SINGLE

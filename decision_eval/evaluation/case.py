@@ -50,8 +50,8 @@ class Case:
     """The model, if the study names a file."""
     development: "Case | None" = None
     """In a validation, the first cohort's. The pipelines are fitted on it, and this cohort is new to them."""
-    shrinkage: Mapping[str, float] = field(default_factory=dict)
-    """Of those pipelines, by method. It is known once the first cohort is cross-validated."""
+    final: protocols.FinalPipelines | None = None
+    """Those pipelines. Their shrinkage is known only once the first cohort is cross-validated."""
 
     @property
     def methods(self) -> list[str]:
@@ -182,7 +182,7 @@ class Case:
             folds = protocols.assign_folds(cohort, study.folds, study.fold_by, rng_for(study.seed, "folds", replicate))
         nothing = np.zeros((len(cohort), len(cohort.targets)), dtype=bool)
         trial = Trial(cohort, self.recipe, folds, seed_for(study.seed, replicate), nothing, nothing)
-        trial = replace(trial, replicate=replicate, final_seed=self.final_seed, shrinkage=self.shrinkage)
+        trial = replace(trial, replicate=replicate, final_seed=self.final_seed)
         if scenario is None:
             return replace(trial, is_reference=self.has_reference)
         mechanism = self.mechanism(scenario.mechanism)
@@ -210,7 +210,8 @@ class Case:
     def assess(self, trial: Trial, methods: Sequence[registry.Method], folds: int | None = None) -> dict[str, Record]:
         """Under the study's protocol; with `folds`, in the first so many only."""
         if self.development:
-            return assess(trial, protocols.external(trial, self.development.cohort), methods)
+            assert self.final
+            return assess(trial, protocols.external(trial, self.final), methods)
         return assess(trial, islice(protocols.PROTOCOLS[self.study.protocol](trial), folds), methods)
 
     @one_thread()

@@ -57,11 +57,12 @@ def _one_fold(case: Case) -> float:
 
 def _part(case: Case, rows: int, columns: int) -> Case:
     """The rows are in random order, so the first are a sample."""
-    cohort, development = case.cohort, case.development and _part(case.development, rows, columns)
+    case = replace(case, development=None)  # a fold of the second cohort stands in for the fit on the first
+    cohort = case.cohort
     arrays = {name: getattr(cohort, name) for name in ("values", "y", "patients", "side_values")}
     cohort = replace(cohort, **{name: array[:rows] for name, array in arrays.items() if array is not None})
     if columns >= (width := len(cohort.columns)):
-        return replace(case, cohort=cohort, development=development)
+        return replace(case, cohort=cohort)
     # Counted from the end, where the targets are, so that their share of the columns stays about the same.
     kept = sorted({width - 1 - k * width // columns for k in range(columns)} | {cohort.targets[-1]})
     narrow = replace(
@@ -75,4 +76,4 @@ def _part(case: Case, rows: int, columns: int) -> Case:
     study = case.study.changed(
         formula=None, model=OWN_REGRESSION, assume=[], target=[], mechanisms=mechanisms, strength=1
     )
-    return replace(case, study=study, cohort=narrow, equation=None, development=development)
+    return replace(case, study=study, cohort=narrow, equation=None)

@@ -16,7 +16,7 @@ from ..imputers.registry import ASSUMING, FOR_REFERENCE, FOR_SCAN, METHODS, chec
 from ..imputers.suitability import default_benchmark
 from ..pipeline import formula
 from ..pipeline.equation import PublishedEquation
-from ..pipeline.equation_file import read_equation
+from ..pipeline.equation_file import read_equation, read_model_file
 from ..pipeline.fitted_classifier import input_names
 from . import obstacles, sources
 from .absent import absent_columns, never_recorded, with_absent
@@ -56,6 +56,7 @@ def _case(name: str, study: Study, frames: Frames, estimators: Mapping[str, Any]
     if Path(study.model).is_file():
         with problems:
             equation = read_equation(Path(study.model))
+            study = study.changed(threshold=study.threshold or _stated_threshold(Path(study.model)))
     drivers, terms = [], equation.parsed if equation else ()
     for mechanism in study.mechanisms or ():
         with problems:
@@ -96,6 +97,12 @@ def _case(name: str, study: Study, frames: Frames, estimators: Mapping[str, Any]
         problems += obstacles.of_case(case)
     problems.stop()
     return case
+
+
+def _stated_threshold(model: Path) -> float | None:
+    """An exported model decides at its own threshold, if its authors stated one."""
+    content = read_model_file(model) if model.suffix.lower() == ".json" else {}
+    return content["threshold"] if content.get("threshold_rule") == "stated" else None
 
 
 def _spelled(table: Table | None, names: Iterable[str]) -> list[str]:

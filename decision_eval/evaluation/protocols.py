@@ -4,16 +4,27 @@ New patients are named by their rows alone, so their outcomes never reach a pipe
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..numerics.arrays import Bools, Floats, Ints
+from ..pipeline.final import RareLevels, recoded
+from ..pipeline.fitted import FittedPipeline
+from ..pipeline.fitting import Fitting
 from ..pipeline.training import Training
 from ..seeds import content_keys, seed_for
 from .trial import Trial
+
+
+class FinalPipelines(Protocol):
+    """Each method's pipeline on the whole of a first cohort: the one that `predict` uses and `export` writes."""
+
+    @property
+    def rare_levels(self) -> RareLevels: ...
+
+    def fitted(self, method: str, new_gaps: Bools) -> tuple[Fitting, FittedPipeline]: ...
 
 
 class Pair(NamedTuple):
@@ -22,7 +33,13 @@ class Pair(NamedTuple):
     """The rows of the trial's cohort that are scored. None for a fit on everyone, which gives estimates only."""
     apparent: bool = False
     """Whether those are the development patients themselves."""
-    local: Training | None = None
+
+
+class ExternalPair(NamedTuple):
+    """All of the trial's cohort is new."""
+
+    development: FinalPipelines
+    local: Training | None
     """The new patients without their outcomes, for an imputer to be refitted on."""
 
 
@@ -41,14 +58,12 @@ def cross_validated(trial: Trial) -> Iterator[Pair]:
     yield Pair(_training(trial, _developed_on(trial), _trainable(trial), seed), None)
 
 
-def external(trial: Trial, first: Cohort) -> Iterator[Pair]:
-    """The final pipeline, fitted on the first cohort as it is, meets the whole of the trial's."""
-    development = replace(trial, cohort=first)
-    training = _training(development, first.values, _trainable(development), trial.final_seed)
-    values, local = trial.without(trial.deleted), None
-    if np.isnan(values).any() and not np.isnan(values).all(axis=0).any() and not trial.is_reference:
-        local = Training(trial.recipe, values, None, seed_for(trial.seed, "local"))
-    yield Pair(training, np.ones(len(values), dtype=bool), local=local)
+def external(trial: Trial, first: FinalPipelines) -> Iterator[ExternalPair]:
+    values = recoded(trial.without(trial.deleted), first.rare_levels)
+    can_learn = np.isnan(values).any() and not np.isnan(values).all(axis=0).any() and not trial.is_reference
+    yield ExternalPair(
+        first, Training(trial.recipe, values, None, seed_for(trial.seed, "local")) if can_learn else None
+    )
 
 
 def apparent(trial: Trial) -> Iterator[Pair]:

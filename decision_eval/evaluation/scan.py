@@ -38,7 +38,7 @@ class ScanCase(Case):
     def scanned(self) -> list[int]:
         """The predictors that the study names as targets, or else all."""
         predictors = self.cohort.predictors
-        return [j for j in predictors if j in self.deleted_columns] or list(predictors)
+        return [j for j in predictors if self.cohort.columns[j].name in self.study.target] or list(predictors)
 
     @property
     def scenarios(self) -> list[Scenario]:
@@ -92,7 +92,7 @@ class _Fold:
         lacking = values.copy()
         lacking[:, lost] = np.nan
         [base] = self.reference.filler.fill(lacking, keys)
-        if not method.keeps_targets or method.code == REFERENCE_METHOD.code:
+        if not method.keeps_targets or method.fit(self.training.table) is self.reference.training_imputer:
             return [base]
         if method.name not in self._fillers:
             everything = range(values.shape[1])

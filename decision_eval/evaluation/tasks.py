@@ -16,7 +16,7 @@ from .cases import with_development
 from .estimators import fingerprint
 from .records import MASK, REFERENCE, Scenario, Slot
 
-RESULTS_VERSION = 5
+RESULTS_VERSION = 6
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 _LIBRARIES = (
     "decision-eval",
@@ -92,7 +92,7 @@ def _shaping(case: Case) -> list[object]:
     parts += [settings.get(key) for key in _SHAPING]
     if first := case.development:  # the shrinkage follows from the first cohort's own records
         shrunk = sorted(planned_keys([first]).values()) if case.study.shrinkage == "auto" else None
-        parts += [_shaping(first), shrunk]
+        parts += [_shaping(first), shrunk, case.study.synthetic]
     return parts
 
 

@@ -1,7 +1,6 @@
 """One replicate of one scenario: a cohort with its folds and its deleted cells."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -28,8 +27,6 @@ class Trial:
     replicate: int = 0
     final_seed: int = 0
     """That of the study's final pipeline, so that a fit on the whole cohort is the one that users get."""
-    shrinkage: Mapping[str, float] = field(default_factory=dict)
-    """By method. A comparison within one cohort shrinks nothing."""
 
     def without(self, cells: Bools) -> Floats:
         values = self.cohort.values.copy()

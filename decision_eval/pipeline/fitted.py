@@ -39,6 +39,10 @@ class Thresholds(NamedTuple):
     event_rate: float
     youden: float
 
+    def as_published(self) -> "Thresholds":
+        """Youden's lies between two patients' risks, so it is rounded."""
+        return Thresholds(float(str(np.float32(self.event_rate))), float(f"{self.youden:.2g}"))
+
 
 @dataclass(frozen=True, eq=False)
 class FittedPipeline:

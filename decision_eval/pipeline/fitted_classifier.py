@@ -1,6 +1,6 @@
 """A scikit-learn model that was fitted elsewhere. It gets the columns that it was fitted on, and is never refitted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,15 +79,27 @@ class _Risks:
     notes: Sequence[str] = ()
 
     def risk(self, x: Floats) -> Floats:
-        cells = zip(self.columns, x.T[1:], strict=True)
-        frame = pd.DataFrame({c.name: _as_typed(c.levels)[v.astype(int)] if c.categorical else v for c, v in cells})
+        cells, text = zip(self.columns, x.T[1:], strict=True), set(_encoded_text(self.estimator))
+        frame = pd.DataFrame(
+            {c.name: _as_typed(c.levels, text)[v.astype(int)] if c.categorical else v for c, v in cells}
+        )
         names = input_names(self.estimator)
         given = frame.to_numpy() if names is None else frame.set_axis(names, axis=1)
         return self.estimator.predict_proba(given)[:, self.event_class]
 
 
-def _as_typed(levels: Sequence[str]) -> np.ndarray:
+def _encoded_text(part: Any) -> Iterator[str]:
+    """The categories that the model's encoders know as text, such as the code "2"."""
+    yield from (level for known in getattr(part, "categories_", ()) for level in known if isinstance(level, str))
+    inner = [step[1] for step in getattr(part, "transformers_", None) or getattr(part, "steps", ())]
+    for own in inner or ([part.estimator] if hasattr(part, "estimator") else []):
+        yield from _encoded_text(own)
+
+
+def _as_typed(levels: Sequence[str], text: Collection[str]) -> np.ndarray:
     """Levels as the user's table held them: truth values, numbers or text."""
+    if all(level in text for level in levels):
+        return np.array(levels, dtype=object)
     if set(map(folded, levels)) <= {"false", "true"}:
         return np.array([folded(level) == "true" for level in levels])
     numbers = pd.to_numeric(pd.Series(levels), errors="coerce")

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.special import expit
 
 import decision_eval as de
+from decision_eval.analysis.shareable import table
 from decision_eval.numerics.rubin import degrees_of_freedom, fraction_of_missing_information, rubin
 from tests.cohorts import cell, clinic, visits
 
@@ -72,6 +73,20 @@ def test_another_file_with_an_outcome_must_say_what_its_draws_are_for():
     assert results.impute(other.drop(columns="relapse"), draws=True)["level"].tolist() == levels["prediction"][0]
     with pytest.raises(de.InputError, match="need the outcome"):
         results.impute(other.drop(columns="relapse"), purpose="analysis")
+
+
+def test_draws_that_never_saw_the_outcome_are_not_offered_for_analysis():
+    results = study(frame := cohort(300)[0])
+    with pytest.warns(UserWarning, match="for testing predictions"):
+        results.impute(frame, "mice-no-outcome", draws=True)
+    with pytest.raises(de.InputError, match="never sees the outcome"):
+        results.impute(frame, "mice-no-outcome", purpose="analysis")
+
+
+def test_a_mean_that_would_give_away_one_patients_value_is_withheld():
+    frame = cohort(400)[1].assign(dose=np.r_[37.25, np.zeros(339), np.full(60, np.nan)])
+    results = study(frame, methods=["mode", "mice"], questions="warn", numeric="dose")
+    assert results.group_estimates().empty and table(results, "chains").empty
 
 
 def test_a_positive_skewed_column_stays_positive_so_that_predict_takes_it():

@@ -83,6 +83,19 @@ def test_a_fitted_model_gets_the_columns_that_it_was_fitted_on(wrap):
     assert results.predict(FRAME, "lr")["risk"].tolist() == approx(risk, abs=1e-6)
 
 
+def test_a_fitted_encoder_gets_codes_as_text_if_it_learned_them_as_text():
+    frame = FRAME.assign(grade=FRAME["grade"].astype(str))
+    encoder = make_column_transformer((OneHotEncoder(), ["grade"]), remainder="passthrough")
+    model = make_pipeline(encoder, LogisticRegression()).fit(frame[["grade", "marker"]], frame["dead"])
+    risks = quick(frame, model=FrozenEstimator(model)).predict(frame, "lr")["risk"]
+    assert risks.tolist() == approx(model.predict_proba(frame[["grade", "marker"]])[:, 1], abs=1e-6)
+
+
+def test_an_exported_model_keeps_its_stated_threshold(tmp_path):
+    quick(threshold=0.1).export(tmp_path / "model.json", "lr")
+    assert quick(clinic(seed=1), model=tmp_path / "model.json").study.threshold == 0.1
+
+
 def test_a_fitted_model_gives_the_risk_of_the_studys_event():
     frame = FRAME.assign(dead=np.where(FRAME["dead"], "died", "lived"))
     model = LogisticRegression().fit(frame[["marker"]], frame["dead"])

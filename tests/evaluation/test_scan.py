@@ -9,7 +9,7 @@ from pytest import approx
 from scipy.special import expit
 
 import decision_eval as de
-from tests.cohorts import cell, clinic, quick, shared_data
+from tests.cohorts import cell, clinic, quick, shared_data, visits
 
 LIGHT = {"outcome": "dead", "methods": ["drop", "mode", "expected"], "replicates": 1, "jobs": 1}
 
@@ -67,6 +67,16 @@ def test_a_published_equation_is_never_refitted_so_nothing_is_dropped(tmp_path):
     (tmp_path / "score.toml").write_text('link = "logit"\nintercept = -1\n[coefficients]\nalone = 1\ntwinned = 1\n')
     scan = de.scan(cohort(2000, 0), model=tmp_path / "score.toml", auxiliary="twin", **LIGHT)
     assert scan.advice() == {"alone": "collect", "twinned": "impute"}
+
+
+def test_in_long_data_the_repeated_score_does_not_narrow_the_scan():
+    long = visits(150).melt(["age", "arm"], var_name="visit", value_name="s", ignore_index=False).reset_index()
+    settings = {"outcome": None, "id": "index", "time": "visit", "target": "s", "cutoff": 11, "methods": ["expected"]}
+    assert set(de.scan(long.assign(visit=long["visit"].str[1].astype(int)), **LIGHT | settings).advice()) >= {
+        "age",
+        "arm",
+        "s@0",
+    }
 
 
 def test_the_command_writes_a_folder_that_opens_and_reruns(command, tmp_path):

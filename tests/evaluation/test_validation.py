@@ -65,6 +65,17 @@ def test_the_pipeline_that_is_validated_is_the_shrunk_one_that_predict_uses():
     )
 
 
+@pytest.mark.parametrize("method", ["expected", "mice"])
+def test_it_is_also_the_published_one_where_that_pools_rare_levels_and_draws(method):
+    first = FIRST.assign(
+        stage=FIRST["stage"].mask(FIRST.index < 3, "terminal"), marker=FIRST["marker"].mask(FIRST.index % 4 == 1)
+    )
+    second = SECOND.assign(stage=SECOND["stage"].mask(SECOND.index < 80, "terminal"))
+    results = validated(second, first, methods=[method], formula="spline(age, 4) + stage + marker")
+    expected = brier_score_loss(second["dead"], results.predict(second, method)["risk"])
+    assert cell(results.summary(), method=method, metric="brier") == approx(expected, abs=1e-7)
+
+
 def test_a_predictor_may_be_wholly_absent_and_a_level_may_be_new():
     second = SECOND.drop(columns="marker").assign(stage=SECOND["stage"].mask(SECOND.index < 40, "terminal"))
     results = validated(second, methods=["drop", "expected"])
@@ -124,6 +135,10 @@ def test_random_effects_equal_statsmodels():
 def test_a_second_cohort_that_shares_patients_is_refused():
     with pytest.raises(de.InputError, match="in the first cohort too"):
         validated(pd.concat([SECOND, FIRST[:60]]))
+
+
+def test_two_workers_give_the_numbers_of_one():
+    assert_frame_equal(validated(jobs=2).validation(), validated().validation())
 
 
 def test_a_validation_is_stored_whole_and_forgets_a_patient_of_the_first_cohort(tmp_path):
