@@ -11,7 +11,7 @@ import numpy as np
 from .. import metrics, missingness
 from ..errors import unknown
 from ..imputers import suitability
-from ..imputers.registry import ASSUMING, METHODS, PAPER_CHALLENGER, Method
+from ..imputers.registry import METHODS, PAPER_CHALLENGER, Method
 from ..pipeline import formula
 from ..pipeline.design import term_problems
 from ..pipeline.fitted_classifier import FittedClassifier
@@ -77,7 +77,7 @@ def _of_model(study: Study, estimators: Mapping[str, Any]) -> Iterator[str]:
 
 
 def unsuitable(case: Case, method: Method) -> str | None:
-    if method.name != ASSUMING and never_recorded((case.development or case).cohort):
+    if "stated values" not in method.needs and never_recorded((case.development or case).cohort):
         return "It has nothing to learn a never recorded column from."
     changes_model = method.shows_gaps or not method.keeps_targets
     if case.study.model_is_fixed and changes_model:
@@ -118,9 +118,10 @@ def _of_methods(case: Case) -> Iterator[str]:
         yield unknown("preference", study.prefer, preferences)
     assumed = assumed_values(study.assume, cohort.columns)
     needed = case.scanned if isinstance(case, ScanCase) else cohort.targets
-    if ASSUMING in case.methods and (unstated := [cohort.columns[j].name for j in needed if j not in assumed]):
-        flag = ",".join(f"{name}=VALUE" for name in unstated)
-        yield f"Method {ASSUMING!r} needs a value for each column that it fills. Give --assume '{flag}'."
+    unstated = [cohort.columns[j].name for j in needed if j not in assumed]
+    for name in (name for name in case.methods if unstated and "stated values" in case.method(name).needs):
+        flag = ",".join(f"{column}=VALUE" for column in unstated)
+        yield f"Method {name!r} needs a value for each column that it fills. Give --assume '{flag}'."
 
 
 def _of_folds(case: Case) -> Iterator[str]:

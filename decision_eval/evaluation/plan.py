@@ -175,7 +175,9 @@ def _default_methods(study: Study, cohorts: list[Cohort]) -> list[str]:
         return [*FOR_SCAN, *stated]
     if not (study.target or study.simulate or any(np.isnan(cohort.values).any() for cohort in cohorts)):
         return [FOR_REFERENCE, *stated]  # without gaps, all would give the same
-    return [name for name, method in METHODS.items() if method.quick and (name != ASSUMING or stated)]
+    return [
+        name for name, method in METHODS.items() if method.quick and (stated or "stated values" not in method.needs)
+    ]
 
 
 def _listed_predictors(study: Study, cohort: Cohort) -> list[str] | None:
