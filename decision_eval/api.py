@@ -27,6 +27,7 @@ from .evaluation.study import SCAN_SETTINGS, SETTINGS, STORE, Study, make_study
 from .evaluation.study_file import anchored, read_settings, write_settings
 from .evaluation.tasks import data_digest, planned_keys, versions
 from .files.frames import is_frame
+from .files.text import folded
 from .report.outputs import withdraw_outputs, write_outputs
 from .results import Results, Scan, opened
 from .settings import documenting
@@ -237,10 +238,14 @@ def with_kept_threshold(settings: Mapping[str, Any], out: str | Path | None) -> 
     if out is not None and settings.get("threshold") is None and (path := Path(out).expanduser() / STORE).is_file():
         with suppress(InputError):  # the run itself says what is wrong with the store
             meta = Store(path).meta()
-            if meta.get("kept_threshold") and meta["study"].get("outcome") == settings.get("outcome"):
+            if meta.get("kept_threshold") and _outcome(meta["study"]) == _outcome(settings):
                 warnings.warn(f"The threshold stays at {meta['kept_threshold']}, as `report` set it.", stacklevel=3)
                 return {**settings, "threshold": meta["kept_threshold"]}
     return settings
+
+
+def _outcome(settings: Mapping[str, Any]) -> str:
+    return folded(str(settings.get("outcome")))
 
 
 def planned(data: Any, settings: Mapping[str, Any]) -> tuple[Study, list[Case]]:

@@ -126,6 +126,13 @@ def _difference(comparison: Comparison, method: str | None) -> list[float]:
     return [comparison.sign * loss.loss, *ends]
 
 
+def _beats_chance(stored: Stored) -> bool:
+    """Whether the reference's AUC is above a half by two standard errors."""
+    risks = np.vstack([stored.reference(r).arrays["risks"] for r in stored.replicates[EVERYONE]])[:, stored.known]
+    value, influence = (part.mean(axis=0) for part in stored.observed(stored.known).auc(risks))
+    return bool(value - 2 * influence.std() / np.sqrt(len(influence)) > 0.5)
+
+
 def scan_summary(stored: Stored) -> ScanSummary:
     study, cohort, case = stored.study, stored.cohort, stored.case
     assert cohort.outcome
@@ -141,8 +148,14 @@ def scan_summary(stored: Stored) -> ScanSummary:
         if stored.store.record(stored.plan[Slot(case.name, EVERYONE, replicate, name)], arrays=False).error
     }
     warnings = [*cohort.reading.warnings, *(f"Method {name} failed, and was passed over." for name in sorted(failed))]
+    table = scan_table(stored)
+    if len(disclosure.outcome_groups) == 1:
+        warnings.insert(0, "So few patients have the event, or lack it, that these figures are not safe to share.")
+    if len(disclosure.outcome_groups) == 1 or not _beats_chance(stored):
+        warnings.insert(0, "The model is not shown to be better than chance, so no predictor can be judged by it.")
+        table["advice"] = "undecided"
     return ScanSummary(
-        scan_table(stored),
+        table,
         study.title,
         cohort.reading.source,
         cohort.outcome.definition,

@@ -1,4 +1,4 @@
-"""What the commands do and print. `cli.py` imports this only once a command runs."""
+"""What the commands do and print. `main.py` imports this only once a command runs."""
 
 import sys
 from collections.abc import Mapping

@@ -16,8 +16,8 @@ from .cells import Cells
 from .kinds import is_date, levels_of
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
-_EVENT_SECOND = (("0", "1"), ("false", "true"), ("no", "yes"))
-_MOST_LEVELS = 20
+EVENT_SECOND = (("0", "1"), ("false", "true"), ("no", "yes"))
+MOST_LEVELS = 20
 _COMPARISONS = {
     ">=": (operator.ge, "at least"),
     "≥": (operator.ge, "at least"),
@@ -46,7 +46,7 @@ def recorded_status(cells: Cells, event: str | None, competing: Sequence[str] = 
         words, chosen = _named(cells, event)
     if (chosen & rivals).any():
         raise InputError(f"{cells.found(chosen & rivals)}, given as both the event and --competing. Choose one.")
-    if chosen.all() and len(levels_of([cells.keeping(np.arange(len(chosen)) < _MOST_LEVELS)])) == 1:
+    if chosen.all() and len(levels_of([cells.keeping(np.arange(len(chosen)) < MOST_LEVELS)])) == 1:
         raise InputError(f"The outcome {name!r} has only one level, {words!r}. It needs events and non-events.")
     if chosen.all() or not chosen.any():
         who = "Every" if chosen.all() else "No"
@@ -55,7 +55,7 @@ def recorded_status(cells: Cells, event: str | None, competing: Sequence[str] = 
 
 
 def _levels(cells: Cells) -> tuple[str, ...]:
-    if len(cells.raw) > _MOST_LEVELS:
+    if len(cells.raw) > MOST_LEVELS:
         raise InputError(
             f"The outcome {cells.name!r} has {len(cells.raw):,} different values, and needs exactly two, or a rule. "
             "Choose a yes/no column, or state which values are the event, as in --event '>=3'."
@@ -77,7 +77,7 @@ def _conventional(cells: Cells, rivals: Bools) -> tuple[str, Bools]:
             f"{cells.as_missing(rarest)}."
         )
     pair = tuple(sorted(map(folded, own)))
-    if pair not in _EVENT_SECOND:
+    if pair not in EVENT_SECOND:
         choices = " or ".join(map(repr, own))
         raise InputError(f"Which level of the outcome {name!r} is the event? Name it with --event: {choices}.")
     return _named(cells, pair[1])
@@ -85,7 +85,7 @@ def _conventional(cells: Cells, rivals: Bools) -> tuple[str, Bools]:
 
 def _matching(cells: Cells, level: str) -> Bools:
     """A level's name comes before a code, as labels may themselves be numbers."""
-    if len(cells.raw) > _MOST_LEVELS:
+    if len(cells.raw) > MOST_LEVELS:
         return cells.among([level])
     by_name = np.array([folded(name) == folded(level) for name in cells.names], dtype=bool)
     levels = levels_of([cells])
@@ -95,7 +95,7 @@ def _matching(cells: Cells, level: str) -> Bools:
 
 def _level(cells: Cells, level: str, setting: str) -> Bools:
     if not (found := _matching(cells, level)).any():
-        choices = listed(map(repr, _levels(cells)), _MOST_LEVELS)
+        choices = listed(map(repr, _levels(cells)), MOST_LEVELS)
         raise InputError(f"{level!r} is not a level of the outcome {cells.name!r}. Give --{setting} from: {choices}.")
     return found
 

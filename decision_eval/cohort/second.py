@@ -23,7 +23,9 @@ from .draft import Draft
 from .findings import Answer, Caution, Note, Question
 from .headers import Headers
 from .intake import Intake, header_of
+from .kinds import levels_of
 from .new_patients import NewPatients
+from .outcome import EVENT_SECOND, MOST_LEVELS
 from .spec import CohortSpec
 
 
@@ -33,11 +35,14 @@ def read_second(table: Table, first: Cohort, spec: CohortSpec, first_table: Tabl
     With `first_table`, the patients' IDs are compared too. The order of its rows does not depend on their outcomes.
     """
     try:
+        if first_table is not None:
+            _refuse_another_coding(table, first_table, first, spec)
         draft = _read(table, first, spec)
         if draft.used:
             draft.findings += _shared_rows(draft, first)
-            if first_table is not None and draft.id:
-                draft.findings += _shared_ids(draft, _read(first_table, first, spec, own=True))
+            if first_table is not None and (draft.id or spec.follow_up):
+                own = _read(first_table, first, spec, own=True)
+                draft.findings += [*_shared_ids(draft, own), *_another_unit_of_time(draft, own)]
         stop_at_questions(draft)
     except InputError as error:
         raise InputError(*(f"In the second cohort, {table.name}: {problem}" for problem in error.problems)) from None
@@ -76,6 +81,12 @@ class _Validated(NewPatients):
             raise InputError(
                 f"{cells.found(new)}, and none of the first cohort's levels ({listed(map(repr, column.levels), 12)}). "
                 "Code the column as the first cohort does."
+            )
+        if cells.is_number[new].any() and (~new).sum() < len(column.levels):  # such as 1 and 2 for 0 and 1
+            codes = listed(map(repr, column.levels), 12)
+            raise InputError(
+                f"{cells.found(new)}, and lacks some of the first cohort's codes ({codes}). "
+                "The same code may mean another level here. Code the column as the first cohort does."
             )
         self.new_levels.append(
             Caution(
@@ -144,6 +155,40 @@ def _side_column(draft: Draft, column: Column) -> tuple[Column, Floats]:
     return column, np.full(len(draft.lines), np.nan)
 
 
+def _refuse_another_coding(table: Table, first_table: Table, first: Cohort, spec: CohortSpec) -> None:
+    """One `event` serves both cohorts, so with 0 and 1 in the first and 1 and 2 in the second it would be reversed."""
+    found, names = [], Intake.of(first, spec).headers
+    for own in (table, first_table):
+        if spec.outcome is None or spec.outcome not in (headers := Headers(own, names)):
+            return
+        cells = begin(_aligned(own, names, headers), spec).source[spec.outcome]
+        if not 0 < len(cells.raw) <= MOST_LEVELS:
+            return
+        found.append(levels_of([cells]))
+    ours, theirs = (set(map(folded, levels)) for levels in found)
+    speaks_for_itself = spec.event is None and tuple(sorted(ours)) in EVENT_SECOND
+    if ours - theirs and (theirs - ours or len(theirs) == 2) and not speaks_for_itself:
+        raise InputError(
+            f"The outcome {spec.outcome!r} has the levels {listed(map(repr, found[0]))}, and in the first cohort "
+            f"{listed(map(repr, found[1]))}. Code it as the first cohort does, or declare a gap with --missing."
+        )
+
+
+def _another_unit_of_time(draft: Draft, first: Draft) -> Iterator[Note]:
+    """A longer study is no fault. It is the events coming so much later that shows another unit."""
+    name = draft.spec.follow_up
+    if name is None or name in draft.spec.numeric or draft.follow_up is None or first.follow_up is None:
+        return
+    ours, theirs = (float(np.median(own.follow_up[own.events == 1])) for own in (draft, first))  # type: ignore[index]
+    rates = [own.outcome.observed(own.y).event_rate for own in (draft, first) if own.outcome and own.y is not None]
+    if ours > 4 * theirs and rates[0] < rates[1] / 2:
+        yield Question(
+            f"Is the follow-up {name!r} in the first cohort's unit?",
+            f"Its events come at a median of {ours:.3g}, and the first's at {theirs:.3g}. If it is not, convert it.",
+            [Answer("If it is", numeric=name)],
+        )
+
+
 def _same_patients(evidence: str) -> Question:
     return Question(
         "Some of its patients seem to be in the first cohort too, which would flatter the validation.",
@@ -168,7 +213,7 @@ def _shared_rows(draft: Draft, first: Cohort) -> Iterator[Note]:
 
 def _shared_ids(draft: Draft, first: Draft) -> Iterator[Note]:
     """Two hospitals may each count their patients from 1. Such IDs are the same patients only if their values agree."""
-    if draft.spec.duplicates == "keep" or first.id is None:
+    if draft.spec.duplicates == "keep" or None in (first.id, draft.id):
         return
     ours, theirs = _ids(draft), _ids(first)
     pairs = ours.reset_index().merge(theirs.drop_duplicates().reset_index(), on="id")

@@ -112,3 +112,27 @@ def test_only_the_second_needs_a_column_of_centres():
     first = replace(cohort_of(table, **STUDY), side_columns=(Column("centre", "nominal", ("",)),))
     other = read_second(Table.of("other", frame), first, CohortSpec(**STUDY), Table.of("first", table))
     assert other.lookup("centre")[0].levels == ("a", "b")
+
+
+@pytest.mark.parametrize("event", [None, "1"])
+def test_an_outcome_that_is_coded_otherwise_is_refused(event):
+    frame = ward(1)
+    with pytest.raises(InputError, match="Code it as the first cohort does"):
+        second(frame.assign(fell=frame["fell"] + 1), **STUDY, event=event)
+    words = second(frame.assign(fell=frame["fell"].map({0: "no", 1: "yes"})))[0]
+    assert words.events.sum() == frame["fell"].sum()
+
+
+def test_shifted_codes_of_a_predictor_are_refused():
+    first, frame = (ward(seed).assign(sex=lambda own: (own["sex"] == "male") * 1) for seed in (0, 1))
+    with pytest.raises(InputError, match="may mean another level"):
+        second(frame.assign(sex=frame["sex"] + 1), first)
+
+
+def test_follow_up_in_months_beside_years_is_asked_about():
+    first, frame = (ward(s).assign(years=np.random.default_rng(s).exponential(5, 400).round(2)) for s in (0, 1))
+    settings = STUDY | {"follow_up": "years", "horizon": 5}
+    assert len(second(frame, first, **settings)[0]) == 400
+    with pytest.raises(InputError, match="first cohort's unit"):
+        second(frame.assign(years=frame["years"] * 12), first, **settings)
+    assert len(second(frame.assign(years=frame["years"] * 12), first, **settings, numeric=["years"])[0]) == 400

@@ -79,6 +79,11 @@ def test_in_long_data_the_repeated_score_does_not_narrow_the_scan():
     }
 
 
+def test_a_model_no_better_than_chance_gives_no_advice():
+    frame = cohort(400, 0).assign(dead=np.arange(400) % 50 == 0)
+    assert set(de.scan(frame, **LIGHT).advice().values()) == {"undecided"}
+
+
 def test_the_command_writes_a_folder_that_opens_and_reruns(command, tmp_path):
     frame = cohort(300, 0).rename(columns={"noise": "<b>=noise"})
     frame.assign(alone=frame["alone"].mask(frame.index < 30)).to_csv(tmp_path / "cohort.csv", index=False)
