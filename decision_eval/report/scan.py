@@ -14,6 +14,7 @@ from ..files.write import write_table
 from ..metrics import METRICS
 from . import canvas, words
 from .drawings import draw, write_drawings
+from .outputs import require_own_tables
 from .page import templates
 from .table import Cell, Entry, Table
 
@@ -27,6 +28,7 @@ MOST_DRAWN = 40
 
 
 def write_scan(scan: ScanSummary, folder: Path) -> None:
+    require_own_tables(folder)
     write_table(scan.table.round(10), folder / "scan.csv")
     write_page(scan, folder / "report.html", folder / "figures")
 
