@@ -27,9 +27,11 @@ def seconds(frame):
     pipeline.predict(frame)
     return time.process_time() - start
 print(np.median([seconds(new.iloc[[row]]) for row in range(100)]), min(seconds(new) for _ in range(3)))
-start = time.process_time()
-de.load(source).predict(new) if source.endswith(".json") else de.load(source).predict(new, method)
-print(time.process_time() - start)
+def from_the_start():
+    start = time.process_time()
+    de.load(source).predict(new, *([] if source.endswith(".json") else [method]))
+    return time.process_time() - start
+print(min(from_the_start() for _ in range(3)))
 """
 
 
