@@ -28,7 +28,7 @@ from .evaluation.study_file import anchored, read_settings, write_settings
 from .evaluation.tasks import data_digest, planned_keys, versions
 from .files.frames import is_frame
 from .files.text import folded
-from .report.outputs import withdraw_outputs, write_outputs
+from .report.outputs import require_own_tables, withdraw_outputs, write_outputs
 from .results import Results, Scan, opened
 from .settings import documenting
 
@@ -199,6 +199,7 @@ def rewrite(directory: str | Path, threshold: float | str | None = None) -> Resu
     directory = Path(directory).expanduser()
     load_folder(directory)  # a folder that is not ours is refused before it is locked
     with claimed(directory):
+        require_own_tables(directory)
         results, saved = load_folder(directory), directory / STUDY_FILE
         if edited := _was_edited(saved, results.study):
             warnings.warn(f"{saved} was edited. It is left as it is; only `run` applies it.", stacklevel=2)
@@ -287,6 +288,8 @@ def carry_out(
 
 def _begun(study: Study, cases: Sequence[Case], plan: Mapping[Slot, str], directory: Path | None) -> Store:
     """The store, with this study as its own. A folder loses what would pass for this study's results."""
+    if directory:
+        require_own_tables(directory)
     every = list(with_development(cases))
     store = Store.for_writing(directory / STORE, [data_digest(case) for case in every]) if directory else Store()
     earlier, before = store.plan(), store.meta()
