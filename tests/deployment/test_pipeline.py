@@ -49,7 +49,7 @@ def test_a_result_depends_on_neither_the_other_patients_nor_any_outcome(results,
 def test_impute_changes_gaps_only_and_can_write_every_draw(results):
     new = gappy(40, 1).assign(note="as typed")
     assert_frame_equal(results.impute(new, "mice")[new.columns].mask(new.isna()), new)
-    draws = results.impute(new, "mice", draws=True)
+    draws = results.impute(new, "mice", draws=True, purpose="prediction")
     varies = draws.groupby(level=0)["marker"].nunique() > 1
     assert draws["draw"].nunique() == 20 and (varies == new["marker"].isna()).all()
 
