@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 from scipy.special import softmax
 
 from ...numerics.arrays import Floats, Keys
@@ -47,9 +48,7 @@ class Linear(Learner):
         design = with_intercept(sample.x - centre)
         ridge = np.r_[0.0, np.full(len(centre), penalty)]
         if not self.classes:
-            axes, spread = _principal_axes(design, sample)
-            moments = (sample.counts * (sample.y - sample.mean)) @ design[:, 1:]
-            coef = np.r_[sample.mean, axes @ (moments @ axes / (spread + penalty))][None]
+            coef = np.r_[sample.mean, _least_squares(design, sample, penalty)][None]
         elif (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
             start = np.zeros((self.classes - 1, len(ridge)))
             start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
@@ -73,9 +72,23 @@ class Linear(Learner):
         return self.equation
 
 
-def _principal_axes(design: Floats, sample: Sample) -> tuple[Floats, Floats]:
+def _cross_products(design: Floats, sample: Sample) -> Floats:
+    weighted = design[:, 1:] if sample.counts.max() == 1 else design[:, 1:] * np.sqrt(sample.counts)[:, None]
+    return weighted.T @ weighted
+
+
+def _least_squares(design: Floats, sample: Sample, penalty: float) -> Floats:
+    products, moments = _cross_products(design, sample), (sample.counts * (sample.y - sample.mean)) @ design[:, 1:]
+    factor, slopes, singular = dposv(products + penalty * np.eye(len(products)), moments)
+    if not singular and factor.diagonal().min() ** 2 > 1e-6 * max(products.diagonal().max(), 1.0):
+        return slopes
+    axes, spread = _principal_axes(products)
+    return axes @ (moments @ axes / (spread + penalty))
+
+
+def _principal_axes(products: Floats) -> tuple[Floats, Floats]:
     """The directions in which the centred features vary, and their sums of squares. Collinear ones have no effect."""
-    spread, axes = np.linalg.eigh((design[:, 1:].T * sample.counts) @ design[:, 1:])
+    spread, axes = np.linalg.eigh(products)
     varying = spread > 1e-11 * max(spread[-1], 1.0)
     return axes[:, varying], spread[varying]
 
@@ -84,7 +97,7 @@ def _quasi_newton(design: Floats, sample: Sample, penalty: float) -> tuple[Float
     """The optimum of `fit_logistic` without its Hessian, whose cost is the square of classes times features."""
     from scipy.optimize import minimize
 
-    axes, spread = _principal_axes(design, sample)
+    axes, spread = _principal_axes(_cross_products(design, sample))
     basis = np.zeros((1 + len(spread), design.shape[1]))
     basis[0, 0], basis[1:, 1:] = 1.0, axes.T
     # In these units the Hessian at the start is close to the identity.
