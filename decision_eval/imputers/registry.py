@@ -1,4 +1,4 @@
-"""Every method, simplest first: the verdict prefers earlier rows. No learner is imported until it is used."""
+"""Every method, simplest first, which is the order of the verdict's `simplest`. No learner is imported until it is used."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -140,6 +140,7 @@ def _multiple(name: str, about: str, code: str, family: str = "", **more: Any) -
 
 
 DRAWS = 20
+_TREES = "split points and leaf values"
 STACKED = ("lr", "rf", "nn", "svm")
 _ROWS = [
     Method(
@@ -244,7 +245,7 @@ _ROWS = [
         needs=("bounds",),
         holds="donors",
     ),
-    _learner("rf", "Random forest", "learners.forest:forest", "stack", holds="split points and leaf values"),
+    _learner("rf", "Random forest", "learners.forest:forest", "stack", holds=_TREES),
     _learner(
         "nn",
         "Neural network with one hidden layer",
@@ -261,8 +262,8 @@ _ROWS = [
         plain="support vector machine",
         holds="support vectors",
     ),
-    _learner("xgboost", "Gradient boosting by XGBoost", "learners.boosting:xgboost"),
-    _learner("lightgbm", "Gradient boosting by LightGBM", "learners.boosting:lightgbm"),
+    _learner("xgboost", "Gradient boosting by XGBoost", "learners.boosting:xgboost", holds=_TREES),
+    _learner("lightgbm", "Gradient boosting by LightGBM", "learners.boosting:lightgbm", holds=_TREES),
     _learner(
         "stack",
         "An SVM over the predictions of lr, rf, nn and svm",
