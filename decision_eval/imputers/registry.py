@@ -1,4 +1,4 @@
-"""Every method, simplest first, which is the order of the verdict's `simplest`. No learner is imported until it is used."""
+"""Every method, simplest first, as `--prefer simplest` takes them. No learner is imported until it is used."""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
