@@ -24,7 +24,7 @@ class Filler:
     def with_others_filled(self, values: Floats, keys: Keys) -> Floats:
         if len(rows := np.flatnonzero(np.isnan(values).take(self.others, axis=1).any(axis=1))):
             assert self.background, "it was fitted for patients who lack targets only"
-            values, cells = values.copy(), np.ix_(rows, self.others)
+            values, cells = values.copy(), np.ix_(rows, np.array(self.others))
             values[cells] = next(self.background.fill(values[cells], keys[rows])).values
         return values
 
