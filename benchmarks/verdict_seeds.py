@@ -12,7 +12,7 @@ from .verdict_populations import public
 COHORTS = {
     "Pima.tr2": ("MASS", "type == 'Yes'", ["npreg", "glu", "skin", "bmi", "ped", "age"]),
     "pbc": ("survival", "status == 2", ["age", "bili", "albumin", "copper"]),
-    "lung": ("survival", "status == 2", ["age", "sex", "ph.karno", "meal.cal"]),
+    "cancer": ("survival", "status == 2", ["age", "sex", "ph.karno", "meal.cal"]),
 }
 SEEDS = range(1, 11)
 
