@@ -28,6 +28,7 @@ def study(frame, kind, **settings):
 def with_noise(name, patients, seed, kind, **settings):
     """Every method suits the target `s1`, which is pure noise as far as the outcome goes."""
     frame = visits(patients, seed)[["s0", "s1"]].join(followed(patients, seed + 1000, kind))
+    settings |= {"assume": "s1=0"} if name == "assume" else {}
     return setup(name, frame, seed=seed, **SETTINGS | KINDS[kind] | settings)
 
 
