@@ -30,6 +30,8 @@ def scored_cohort(n=120, seed=0):
 def setup(name, frame, **settings):
     method = KNNImputer() if name == "KNNImputer" else name
     score = {"target": "s1", "baseline": "s0", "bounds": (0, 21), "folds": 2, "parameters": LIGHT}
+    if name == "assume":
+        score["assume"] = "s1=10"
     case = case_of(frame, methods=[method], **score | settings)
     return case, case.method(name)
 
