@@ -12,7 +12,7 @@ from ..analysis.findings import Findings
 from ..errors import InputError
 from ..imputers.registry import METHODS
 from ..pipeline.equation import FixedEquation, PublishedEquation, Range
-from ..pipeline.final import equation_of, flagged, without_flags
+from ..pipeline.final import equation_of, flagged
 from ..pipeline.strategies import Submodels
 from . import calculator
 from .imputer_file import ImputerFile
@@ -78,7 +78,7 @@ def model_file(findings: Findings, method: Any = None) -> ModelFile:
         about,
         decisions.threshold,
         decisions.threshold_rule,
-        _published(final, PublishedEquation(terms, without_flags(model, len(flags))), sorted(used)),
+        _published(final, PublishedEquation(terms, model.without_last(len(flags))), sorted(used)),
         tuple(fitted.design.products[i] for i in kept),
         decisions.needed,
         intake,

@@ -40,6 +40,10 @@ class Equation(ABC):
         """The mean of this and other draws' equations, number by number, as in Rubin's rules."""
         return _mean(self, *others)
 
+    def without_last(self, terms: int) -> Self:
+        """For patients in whom those terms are zero."""
+        return replace(self, coefficients=self.coefficients[: len(self.coefficients) - terms])
+
 
 @dataclass(frozen=True)
 class LogitEquation(Equation):
@@ -112,6 +116,9 @@ class CompetingEquation(Equation):
     def rows(self, names: Sequence[str]) -> dict[str, float]:
         own = CoxEquation(self.intercept, self.coefficients, self.competing.horizon).rows(names)
         return own | {f"competing: {term}": value for term, value in self.competing.rows(names).items()}
+
+    def without_last(self, terms: int) -> Self:
+        return replace(super().without_last(terms), competing=self.competing.without_last(terms))
 
 
 AnyEquation = Annotated[LogitEquation | CoxEquation | CompetingEquation, Field(discriminator="link")]

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..numerics.arrays import Floats
-from ..outcomes import AnyEquation, CoxEquation, Model
+from ..outcomes import AnyEquation, Model
 from .design import Design
 from .equation import FixedRisk
 from .fitted import FittedPipeline
@@ -53,11 +52,3 @@ def _pooled(models: Sequence[RiskModel], design: Design, kept: Sequence[int], fl
     scale = np.r_[np.take(design.scale, kept), np.ones(flags)]
     first, *others = (m.in_units(centre, scale) if isinstance(m, Model) else equation_of(m) for m in models)
     return FixedRisk(first.pooled(*others))  # type: ignore[arg-type]  # one pipeline has one kind
-
-
-def without_flags(equation: AnyEquation, flags: int) -> AnyEquation:
-    """For a patient without gaps, whose flags are all zero."""
-    parts: dict[str, Any] = {
-        name: without_flags(part, flags) for name, part in vars(equation).items() if isinstance(part, CoxEquation)
-    }
-    return replace(equation, coefficients=equation.coefficients[: len(equation.coefficients) - flags], **parts)

@@ -26,7 +26,3 @@ class Recipe:
     @property
     def others(self) -> list[int]:
         return [j for j in range(len(self.columns)) if j not in self.targets]
-
-    @property
-    def source(self) -> int | None:
-        return self.targets[-1] if self.outcome and self.outcome.derived_from else None
