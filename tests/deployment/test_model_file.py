@@ -36,9 +36,17 @@ def test_a_file_of_version_1_gives_the_risks_that_it_gave_when_it_was_written(na
     assert de.load(PINNED / f"{name}.json").predict(patients)["risk"].tolist() == approx(patients[name], abs=1e-7)
 
 
+def without_prose(schema):
+    """Older versions of pydantic leave out a dataclass's docstring."""
+    return json.loads(
+        json.dumps(schema),
+        object_hook=lambda part: {k: v for k, v in part.items() if not (k == "description" and isinstance(v, str))},
+    )
+
+
 def test_the_published_schema_is_that_of_the_files_written():
     """If this fails, the format changed. That takes a new version, unless older releases can ignore the change."""
-    assert json_schema() == SCHEMA
+    assert without_prose(json_schema()) == without_prose(SCHEMA)
 
 
 def test_the_file_does_not_grow_with_the_cohort(tmp_path):
