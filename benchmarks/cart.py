@@ -20,7 +20,7 @@ COHORTS = {
     ("survival", "pbc"): ["age", "bili", "chol", "albumin", "copper", "alk.phos", "ast", "trig", "platelet", "protime"],
     ("survival", "gbsg"): ["age", "size", "nodes", "pgr", "er", "rfstime"],
 }
-MASKS, DRAWS, ITERATIONS = 3, 5, 10
+MASKS, DRAWS, ITERATIONS = 12, 5, 10
 R_CART = f"""
 suppressMessages({{library(mice); library(rpart)}})
 set.seed(1)
