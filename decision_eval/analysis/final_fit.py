@@ -90,9 +90,8 @@ class FinalFit:
     def threshold(self, fitted: FittedPipeline) -> float:
         if isinstance(wanted := self.case.study.threshold, float):
             return wanted
-        if wanted == "youden":  # it lies between two patients' risks
-            return float(f"{fitted.thresholds.youden:.2g}")
-        return float(str(np.float32(fitted.thresholds.event_rate)))
+        learned = fitted.thresholds.as_published()
+        return learned.youden if wanted == "youden" else learned.event_rate
 
     def terms(self, fitted: FittedPipeline) -> list[str]:
         """The intercept and the terms of the model for complete patients, then any missing flags."""
