@@ -59,14 +59,13 @@ class Fill(Strategy):
 
     @classmethod
     def fit(cls, development: Development, new_gaps: Bools | None) -> tuple[Self, list[Floats]]:
-        kept, flagged, rows = cls._kept(development), cls._flagged(development), cls._rows(development)
+        kept, flagged = cls._kept(development), cls._flagged(development)
         names = [development.design.names[i] for i in kept] + [f"{development.targets[j]} missing" for j in flagged]
         models, risks = list[RiskModel](), list[Floats]()
         for matrix, y in development.draws:
             x = _columns(matrix, development.gaps, kept, flagged)
-            used = (x, y) if rows.all() else (x[rows], y[rows])
-            models.append(development.fit(*used, names, models[0] if models else None))
-            risks.append(np.where(rows, models[-1].risk(x), np.nan))
+            models.append(development.fit(x, y, names, models[0] if models else None))
+            risks.append(models[-1].risk(x))
         return cls(tuple(models), kept, flagged), risks
 
     def risk(self, matrices: Iterable[Floats], gaps: Bools) -> Floats:
@@ -85,10 +84,6 @@ class Fill(Strategy):
     @staticmethod
     def _flagged(development: Development) -> tuple[int, ...]:
         return ()
-
-    @staticmethod
-    def _rows(development: Development) -> Bools:
-        return np.ones(len(development.gaps), dtype=bool)
 
 
 class Indicator(Fill):
