@@ -7,6 +7,7 @@ analysis mixes these risks with the reference's.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class ScanCase(Case):
         trial = self.trial(None, replicate)  # with the reference's seeds, so that its fits are the reference's
         patients = NewPatients(trial)
         recorders = {name: Recorder(trial, self.method(name)) for name in names if name != MASK}
-        for pair in list(protocols.folds_of(trial))[:folds] if folds else protocols.folds_of(trial):
+        for pair in islice(protocols.folds_of(trial), folds):
             fold, rows = _Fold(Fitting(pair.development, REFERENCE_METHOD)), np.asarray(pair.new)
             for name, recorder in recorders.items():
                 with recorder.attempt():
