@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, RunError
 from ..imputers.registry import FOR_SCAN, METHODS
+from ..numerics.garbage import collect_rarely
 from . import deploy
 from .flags import SCAN_FLAGS, STUDY_FLAGS, Data, Folder, Text, items, text_option, with_flags
 
@@ -143,6 +144,7 @@ def main() -> None:
     # Work is spread over processes. Idle threads in a numerical library would only burn CPU time.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
+    collect_rarely()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -2,102 +2,71 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from ..imputers.registry import Method
-from ..numerics.arrays import Bools, Floats
-from ..pipeline.final import RareLevels, recoded
+from ..numerics.arrays import Bools
 from ..pipeline.fitted import Filler, FittedPipeline
 from ..pipeline.fitting import Fitting
-from ..seeds import mix, seed_for
 from .group import group_estimates
+from .new_patients import NewPatients, NewRows
 from .protocols import ExternalPair, Pair
 from .recorder import Recorder
-from .records import PROBED_REPLICATES, Record
+from .records import Record
 from .trial import Trial
-
-PROBES = 256
-"""Patients whom every fold's model scores, to measure how much a refit moves a risk."""
 
 
 def assess(trial: Trial, pairs: Iterable[Pair | ExternalPair], methods: Sequence[Method]) -> dict[str, Record]:
     patients, recorders = NewPatients(trial), [Recorder(trial, method) for method in methods]
     for pair in pairs:
+        new = None if isinstance(pair, ExternalPair) or pair.new is None else NewRows(patients, pair.new)
         for recorder in recorders:
             if not recorder.error:
                 with recorder.attempt():
                     if isinstance(pair, ExternalPair):
                         _on_second_cohort(pair, recorder)
-                    elif pair.new is None:
+                    elif new is None:
                         _on_no_one(pair, recorder)
                     elif pair.apparent:
-                        _on_training_rows(pair, pair.new, recorder)
+                        _on_training_rows(pair, new.rows, recorder)
                     else:
-                        _on_fold(pair, pair.new, recorder, patients)
+                        _on_fold(pair, new, recorder)
         if training := pair.local if isinstance(pair, ExternalPair) else pair.development:
             training.release()
     return {recorder.method.name: recorder.record() for recorder in recorders}
 
 
-class NewPatients:
-    """The trial's cohort as pipelines meet it, without outcomes."""
-
-    def __init__(self, trial: Trial, rare_levels: RareLevels | None = None) -> None:
-        self._trial, self._rare_levels = trial, rare_levels or {}
-        self.masked = recoded(trial.without(trial.deleted), self._rare_levels)
-        self.values = trial.cohort.values if trial.missing_at == "development" else self.masked
-        self.keys = mix(np.arange(len(self.values), dtype=np.uint64), seed_for(trial.seed, "new patients"))
-        self.probes = self.values[: PROBES if trial.replicate < PROBED_REPLICATES else 0]
-
-    @cached_property
-    def redrawn(self) -> Floats | None:
-        return (
-            None
-            if self._trial.redrawn is None
-            else recoded(self._trial.without(self._trial.redrawn), self._rare_levels)
-        )
-
-    def gaps(self, rows: Bools) -> Bools:
-        """Every pattern of gaps that a pipeline for these rows will meet."""
-        tables = [self.masked[rows], self.probes, *([] if self.redrawn is None else [self.redrawn[rows]])]
-        tables += [] if self.values is self.masked else [self.values[rows]]
-        return np.isnan(np.vstack(tables))
-
-
-def _on_fold(pair: Pair, rows: Bools, recorder: Recorder, patients: NewPatients) -> None:
-    fitting = Fitting(pair.development, recorder.method, patients.gaps(rows))
-    _on_new_patients(fitting.filler, fitting.pipeline if fitting.recipe.outcome else None, rows, recorder, patients)
+def _on_fold(pair: Pair, new: NewRows, recorder: Recorder) -> None:
+    fitting = Fitting(pair.development, recorder.method, new.patterns)
+    _on_new_patients(fitting.filler, fitting.pipeline if fitting.recipe.outcome else None, new, recorder)
     recorder.add_fitting(fitting)
 
 
 def _on_second_cohort(pair: ExternalPair, recorder: Recorder) -> None:
     patients, everyone = NewPatients(recorder.trial, pair.development.rare_levels), recorder.trial.folds == 0
-    gaps = patients.gaps(everyone)
-    fitting, pipeline = pair.development.fitted(recorder.method.name, gaps)
-    _on_new_patients(pipeline.filler, pipeline, everyone, recorder, patients)
+    new = NewRows(patients, everyone)
+    fitting, pipeline = pair.development.fitted(recorder.method.name, new.patterns)
+    _on_new_patients(pipeline.filler, pipeline, new, recorder)
     if pair.local and recorder.imputes:
-        filler = pair.local.filler(recorder.method.fit(pair.local.table), np.flatnonzero(gaps.any(axis=0)).tolist())
+        may_lack = np.flatnonzero(new.patterns.any(axis=0)).tolist()
+        filler = pair.local.filler(recorder.method.fit(pair.local.table), may_lack)
         recorder.add_risks("local", everyone, replace(pipeline, filler=filler).risk(patients.values, patients.keys))
     recorder.add_fitting(fitting)
     recorder.whole_cohort = fitting.coefficients()
 
 
-def _on_new_patients(
-    filler: Filler, pipeline: FittedPipeline | None, rows: Bools, recorder: Recorder, patients: NewPatients
-) -> None:
-    keys, values = patients.keys[rows], patients.values[rows]
-    draws = list(filler.fill(patients.masked[rows], keys)) if recorder.imputes else None
+def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: NewRows, recorder: Recorder) -> None:
+    patients, draws = new.patients, new.filled(filler) if recorder.imputes else None
     if draws:
-        recorder.add_imputations(rows, draws)
+        recorder.add_imputations(new.rows, draws)
     if pipeline:
-        completed = pipeline.completed(values, keys, draws if patients.values is patients.masked else None)
-        recorder.add_risks("risks", rows, pipeline.risk_of_draws(completed, np.isnan(values)))
-        if patients.redrawn is not None:
-            recorder.add_risks("redrawn", rows, pipeline.risk(patients.redrawn[rows], keys))
+        completed = pipeline.completed(new.values, new.keys, draws if new.values is new.masked else None)
+        risks = pipeline.risk_of_draws(completed, new.gaps).reshape(-1, np.count_nonzero(new.rows))
+        for name, own in zip(("risks", "redrawn"), risks, strict=False):
+            recorder.add_risks(name, new.rows, own)
         if len(probes := patients.probes):
-            recorder.add_probes(pipeline, probes, lambda: pipeline.completed(probes, patients.keys[:PROBES]))
+            recorder.add_probes(pipeline, probes, lambda: pipeline.completed(probes, patients.keys[: len(probes)]))
         recorder.add_thresholds([pipeline.thresholds])
 
 

@@ -17,6 +17,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError, RunError
+from ..numerics.garbage import collect_rarely
 from ..numerics.spread import Spread
 from .case import Case
 from .progress import showing_progress
@@ -35,7 +36,8 @@ def execute(
     client: Any = None,
     progress: bool = False,
 ) -> None:
-    tasks = pending(cases, plan, store.keys())
+    workers = None if client else jobs or joblib.cpu_count()  # a cluster can grow
+    tasks = pending(cases, plan, store.keys(), workers)
     with showing_progress(tasks, progress) as advance:
         for _ in range(MOST_CRASHES):
             try:
@@ -140,6 +142,7 @@ def _serve(driver: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

@@ -48,13 +48,15 @@ class Recorder:
         self.seconds += time.process_time() - start
 
     def add_imputations(self, rows: Bools, draws: Sequence[Completed]) -> None:
+        """The draws' first rows are those marked in `rows`."""
         for place, j in enumerate(self.trial.cohort.targets):
             scored = self.trial.scored[:, place] & rows
-            cells = np.array([draw.values[scored[rows], j] for draw in draws])
+            among_rows = np.flatnonzero(scored[rows])
+            cells = np.array([draw.values[among_rows, j] for draw in draws])
             self.arrays["imputed"][scored, place] = pool(cells, self.trial.cohort.columns[j])
             self.arrays["drawn"][scored, place] = cells[0]
-            clipped = [draw.clipped[j][scored[rows]].sum() for draw in draws if j in draw.clipped]
-            self.arrays["clipped"][place] += np.sum(clipped) / len(draws)
+            clipped = [draw.clipped[j][among_rows].sum() for draw in draws if j in draw.clipped]
+            self.arrays["clipped"][place] += sum(clipped) / len(draws)
 
     def add_risks(self, name: str, rows: Bools, risks: Floats) -> None:
         risks = np.atleast_2d(risks)

@@ -20,8 +20,8 @@ from ..pipeline.fitted import Filler, FittedPipeline
 from ..pipeline.fitting import Fitting
 from ..pipeline.strategies import Fill
 from . import protocols
-from .assessment import NewPatients
 from .case import REFERENCE_METHOD, Case
+from .new_patients import NewPatients
 from .recorder import Recorder
 from .records import MASK, Record, Scenario
 

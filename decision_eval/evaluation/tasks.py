@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..imputers.registry import BACKGROUND
+from ..imputers.registry import BACKGROUND, METHODS
 from .case import Case
 from .cases import with_development
 from .estimators import fingerprint
 from .records import MASK, REFERENCE, Scenario, Slot
 
-RESULTS_VERSION = 6
+RESULTS_VERSION = 7
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
+TASKS_PER_WORKER = 4
+SHARED_CELLS = 200_000
+"""In a larger cohort, a task of all methods would hold too many fits at once, and an interruption would lose too much."""
 _LIBRARIES = (
     "decision-eval",
     "numpy",
@@ -96,13 +99,24 @@ def _shaping(case: Case) -> list[object]:
     return parts
 
 
-def pending(cases: Mapping[str, Case], plan: Mapping[Slot, str], stored: Collection[str]) -> list[Task]:
+def pending(
+    cases: Mapping[str, Case], plan: Mapping[Slot, str], stored: Collection[str], workers: int | None = None
+) -> list[Task]:
+    """A task per family of methods. Where that still leaves plenty for the `workers`, the quick families share one."""
+    slots = [slot for slot, key in plan.items() if slot.cohort in cases and key not in stored]
+    plenty = workers is not None and len({slot[:3] for slot in slots if slot.scenario}) >= TASKS_PER_WORKER * workers
     groups: dict[tuple[str, Scenario | None, int, str], list[str]] = defaultdict(list)
-    for slot, key in plan.items():
-        if slot.cohort in cases and key not in stored:
-            family = "simple" if slot.method == MASK else cases[slot.cohort].method(slot.method).family
-            groups[(*slot[:3], family)].append(slot.method)
+    for slot in slots:
+        groups[(*slot[:3], _family(cases[slot.cohort], slot.method, plenty))].append(slot.method)
     return [Task(cohort, scenario, r, tuple(names)) for (cohort, scenario, r, _), names in groups.items()]
+
+
+def _family(case: Case, name: str, may_share: bool) -> str:
+    """Methods in one task share each fold's masks, encoding, design and warm start."""
+    method = case.method(name)
+    is_quick = method.quick and name in METHODS and case.study.tuning == "none"
+    shares = may_share and is_quick and case.cohort.values.size <= SHARED_CELLS
+    return "simple" if name == MASK or shares else method.family
 
 
 def data_digest(case: Case) -> str:

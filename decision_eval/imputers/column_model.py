@@ -13,6 +13,7 @@ from .problem import Feature, Model, Problem
 from .table import TrainingTable
 
 Learner = Callable[..., Model]
+KEPT_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ class Regression:
         self.column, self.inputs, self.y = table.columns[j], table.features.inputs(j), table.modelled(j)
         self.present = np.flatnonzero(np.bincount(self.y.astype(int))) if self.column.categorical else np.arange(0)
         self._fits: dict[str, Any] = {}
+        self._kept: Problem | None = None
 
     def fit(self, name: str, learner: Learner, report_to: MethodFit | None = None) -> ColumnModel:
         if note_single_value(self.table, self.j, report_to):
@@ -77,9 +79,11 @@ class Regression:
         return ColumnModel(self.column, self.inputs, self.present, model)
 
     def _problem(self) -> Problem:
-        """Made anew for each learner: a copy of the table for every column would fill the memory."""
+        """In a large table it is made anew for each learner, as a copy for every column would fill the memory."""
+        if self._kept:
+            return self._kept
         table, features = self.table, self.table.features.described
-        return Problem(
+        problem = Problem(
             x=_taken(self.x, np.flatnonzero(~np.isnan(table.values[:, self.j])), self.inputs),
             y=np.searchsorted(self.present, self.y).astype(float) if self.column.categorical else self.y.copy(),
             classes=len(self.present),
@@ -90,6 +94,9 @@ class Regression:
             parameters=table.parameters,
             fits=self._fits,
         )
+        if self.x.size * len(table.columns) <= KEPT_CELLS:
+            self._kept = problem
+        return problem
 
 
 def note_single_value(table: TrainingTable, j: int, report_to: MethodFit | None) -> bool:

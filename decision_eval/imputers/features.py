@@ -56,11 +56,18 @@ class Features:
         return np.array([column.visit for column in self.columns])[self.owner]
 
     def _raw(self, values: Floats) -> Floats:
-        wide = values.take(self.owner, axis=1)
-        np.copyto(wide, wide == self.level, where=(self.level > 0) & (wide == wide))
+        """Unscaled. A gap gives NaN in each of its features."""
+        wide = values.T.take(self.owner, axis=0)  # by feature, as NumPy is slow along a short row
+        if len(dummies := self._dummies):
+            levels = wide[dummies]
+            wide[dummies] = (levels == self.level[dummies, None]) + 0.0 * levels
         for j in np.flatnonzero(self.log_floor).tolist():
-            wide[:, self.blocks[j].start] = self.modelled(j, values[:, j])
-        return wide
+            wide[self.blocks[j].start] = self.modelled(j, values[:, j])
+        return wide.T
+
+    @cached_property
+    def _dummies(self) -> Ints:
+        return np.flatnonzero(self.level)
 
     def modelled(self, j: int, cells: Floats) -> Floats:
         """Column j's values on its model scale."""
@@ -81,7 +88,7 @@ class Features:
         x -= self.centre
         x /= self.scale
         x[np.isnan(x)] = 0.0
-        return x
+        return np.ascontiguousarray(x)
 
     def standardised(self, j: int, cells: Floats) -> Floats:
         """Column j's features, from its values on the model scale or from its class probabilities."""

@@ -83,8 +83,8 @@ class Run:
     cells: dict[int, Floats]
     """By column, the current values of its gaps, on its model scale."""
     samplers: dict[int, Sampler]
-    means: Floats
-    sds: Floats
+    earlier: list[tuple[Floats, Floats]]
+    """The columns' means and SDs after each sweep but the last."""
 
 
 class Multiple(MethodFit):
@@ -96,6 +96,7 @@ class Multiple(MethodFit):
         self._encoded = table.features.encode(table.values)
         self._runs: dict[int, Run] = {}
         self._posteriors: dict[int, Posterior] = {}
+        self._imputers: dict[tuple[int, ...], MultipleImputer] = {}
 
     @abstractmethod
     def new_chain(self, x: Floats) -> Chain:
@@ -109,9 +110,16 @@ class Multiple(MethodFit):
 
     def history(self) -> History:
         runs = [self._run(draw) for draw in range(self.draws)]
-        return History(tuple(self.table.gaps), np.array([r.means for r in runs]), np.array([r.sds for r in runs]))
+        summaries = np.array([[*run.earlier, self._summaries(run)] for run in runs])
+        return History(tuple(self.table.gaps), summaries[:, :, 0], summaries[:, :, 1])
 
     def for_new_patients(self, may_lack: Collection[int]) -> MultipleImputer:
+        """The same imputer for each method that asks, so that a fold's new patients are filled once."""
+        if (columns := tuple(may_lack)) not in self._imputers:
+            self._imputers[columns] = self._imputer(columns)
+        return self._imputers[columns]
+
+    def _imputer(self, may_lack: Collection[int]) -> MultipleImputer:
         table, samplers = self.table, []
         for draw in range(self.draws):
             run, chain = self._run(draw), None
@@ -138,12 +146,16 @@ class Multiple(MethodFit):
             table, rng = self.table, rng_for(self.table.seed, "chain", draw)
             start = {j: rng.choice(table.modelled(j), len(rows)) for j, rows in table.gaps.items() if self.sweeps > 1}
             chain = self._chain_at(start)
-            run = Run(draw, rng, start, {}, *np.empty((2, self.sweeps, len(table.gaps))))
-            for sweep in range(self.sweeps):
-                self.sweep(chain, run, sweep, mix(table.keys, sweep))
-                run.means[sweep], run.sds[sweep] = self._summaries(run)
+            run = Run(draw, rng, start, {}, [])
+            for sweep, keys in enumerate(self._sweep_keys):
+                run.earlier += [self._summaries(run)] if sweep else []
+                self.sweep(chain, run, sweep, keys)
             self._runs[draw] = run
         return self._runs[draw]
+
+    @cached_property
+    def _sweep_keys(self) -> list[Keys]:
+        return [mix(self.table.keys, sweep) for sweep in range(self.sweeps)]
 
     def _summaries(self, run: Run) -> tuple[Floats, Floats]:
         """Each column's imputed values' mean and SD, in its own units."""

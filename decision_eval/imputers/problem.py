@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..columns import Column
 from ..numerics.arrays import Floats, Keys
+from .sample import Sample
 
 
 class Model:
@@ -42,6 +44,7 @@ class Problem:
     """Learn one column from the others, on the rows where it is observed.
 
     There are at least two rows, one feature and two distinct values of `y`. Features can be constant or collinear.
+    Several learners may get the same arrays, so none writes to them.
     """
 
     x: Floats
@@ -57,6 +60,10 @@ class Problem:
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The study's settings by method name. They are the learners' keyword arguments, and are never tuned."""
     fits: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of(self.x, self.y, self.classes)
 
     def fit(self, name: str, learner: Callable[..., Model]) -> Any:
         """The model of the method `name`, fitted once however many methods ask: `stack` shares its four."""

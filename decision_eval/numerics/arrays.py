@@ -1,5 +1,6 @@
 """Names for the array types that the package passes around."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,17 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+
+
+def aligned(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> Floats:
+    """An empty array that starts on a cache line. NumPy's start anywhere, so each vector load straddles two lines."""
+    size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
+    spare = np.empty(size + 64 // itemsize, dtype)
+    start = -spare.ctypes.data % 64 // itemsize
+    return spare[start : start + size].reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> Floats:
+    zeros = aligned(shape, dtype)
+    zeros.fill(0)
+    return zeros

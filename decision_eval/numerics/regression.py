@@ -25,6 +25,11 @@ def with_intercept(x: Floats) -> Floats:
     return design
 
 
+def expit(logits: Floats) -> Floats:
+    """Several times as quick as SciPy's, which is not vectorised."""
+    return 1 / (1 + np.exp(np.minimum(-logits, 300.0)))
+
+
 def probabilities(design: Floats, coef: Floats) -> Floats:
     """Class probabilities, shape (n, classes)."""
     eta = np.atleast_2d(coef) @ design.T
@@ -48,16 +53,20 @@ def fit_logistic(
     from .regression_kernel import newton  # numba takes half a second to load, and not every command fits a model
 
     (n, d), k = design.shape, classes - 1
-    given = design.T, y, np.ones(n) if weights is None else weights, (np.zeros((k, d)) + penalty).ravel()
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
-    if {np.shape(array) for array in given[1:3]} != {(n,)} or len(coef) != k * d:
+    rows = [_for_kernel(array) for array in (y, np.ones(n) if weights is None else weights)]
+    if rows[0].shape != (n,) or rows[1].shape != (n,) or len(coef) != k * d:
         raise ValueError("the outcome, weights or start do not match the design")
-    step, information = np.zeros(k * d), np.empty((k * d, k * d))
-    work = *np.zeros((3, k, n)), np.empty(n), np.empty(k * d), np.empty((k * d, k * d))
-    converged = newton(
-        coef, step, information, *(np.require(a, float, ["C", "W"]) for a in given), float(tolerance), *work
-    )
+    (information, factor), (step, gradient, ridge) = np.empty((2, k * d, k * d)), np.zeros((3, k * d))
+    ridge.reshape(k, d)[:] = penalty
+    work = *np.zeros((3, k, n)), np.empty(n), gradient, factor
+    converged = newton(coef, step, information, _for_kernel(design.T), *rows, ridge, float(tolerance), *work)
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
+
+
+def _for_kernel(array: Floats) -> Floats:
+    """Numba would compile again for a read-only array."""
+    return np.ascontiguousarray(array, float) if array.flags.writeable else np.array(array, float, order="C")
 
 
 def likelihood_ratio(y: Floats, risk: Floats, terms: int) -> float:

@@ -17,7 +17,7 @@ WILD_CHANGE = 10.0
 """No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
-BLOCK = 2048
+BLOCK = 512
 """Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
 
 
@@ -40,31 +40,55 @@ def _largest(values: Any) -> float:
 
 @helper
 def _linear(eta: Any, coef: Any, xt: Any) -> None:
-    for a in range(len(eta)):
-        for t in range(eta.shape[1]):
-            eta[a, t] = 0.0
-        for j in range(len(xt)):
-            slope = coef[a * len(xt) + j]
+    """Four columns a pass, as writing `eta` costs more than the sums."""
+    d = len(xt)
+    for k in range(len(eta)):
+        for j in range(0, d, 4):
+            a, b, c, e = xt[j], xt[min(j + 1, d - 1)], xt[min(j + 2, d - 1)], xt[min(j + 3, d - 1)]
+            p = coef[k * d + j]
+            q = coef[k * d + j + 1] if j + 1 < d else 0.0
+            r = coef[k * d + j + 2] if j + 2 < d else 0.0
+            s = coef[k * d + j + 3] if j + 3 < d else 0.0
             for t in range(eta.shape[1]):
-                eta[a, t] += slope * xt[j, t]
+                eta[k, t] = (eta[k, t] if j else 0.0) + p * a[t] + q * b[t] + r * c[t] + s * e[t]
 
 
 @helper
-def _probabilities(p: Any, eta: Any, change: Any, share: float) -> None:
+def _exp(v: float) -> float:
+    """To within 3e-16, for v up to 700 either way. Unlike the C library's, it vectorises."""
+    v = 700.0 if v > 700 else -700.0 if v < -700 else v
+    doublings = np.rint(v * 1.4426950408889634)
+    r = v - doublings * 0.6931471803691238 - doublings * 1.9082149292705877e-10  # log(2), in two parts
+    tail = 1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800 + r * (1 / 479001600 + r * (1 / 6227020800))))
+    tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * tail))))
+    power_of_two = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
+    return (1 + r * (1 + r * (0.5 + r * (1 / 6 + r * tail)))) * power_of_two
+
+
+@inlined
+def _probabilities(p: Any, eta: Any, change: Any, share: float, scratch: Any) -> None:
     """At the log-odds eta + share * change."""
-    for t in range(eta.shape[1]):
-        if len(eta) == 1:
-            p[0, t] = 1 / (1 + math.exp(-eta[0, t] - share * change[0, t]))
-            continue
-        top = 0.0
-        for a in range(len(eta)):
-            top = max(top, eta[a, t] + share * change[a, t])
-        total = math.exp(-top) if top else 1.0
-        for a in range(len(eta)):
-            p[a, t] = math.exp(eta[a, t] + share * change[a, t] - top)
-            total += p[a, t]
-        for a in range(len(eta)):
-            p[a, t] /= total
+    if len(eta) == 1:
+        for t in range(len(scratch)):
+            p[0, t] = 1 / (1 + _exp(-eta[0, t] - share * change[0, t]))
+        return
+    for t in range(len(scratch)):
+        scratch[t] = 0.0
+    for a in range(len(eta)):  # the largest log-odds, which is taken off them all
+        for t in range(len(scratch)):
+            p[a, t] = odds = eta[a, t] + share * change[a, t]
+            scratch[t] = odds if odds > scratch[t] else scratch[t]
+    for a in range(len(eta)):
+        for t in range(len(scratch)):
+            p[a, t] = _exp(p[a, t] - scratch[t])
+    for t in range(len(scratch)):
+        scratch[t] = _exp(-scratch[t])
+    for a in range(len(eta)):
+        for t in range(len(scratch)):
+            scratch[t] += p[a, t]
+    for a in range(len(eta)):
+        for t in range(len(scratch)):
+            p[a, t] /= scratch[t]
 
 
 @helper
@@ -193,7 +217,7 @@ def newton(
     _linear(eta, coef, xt)
     while True:
         # The gradient after this share of the last step, which is not yet taken.
-        _probabilities(p, eta, change, share)
+        _probabilities(p, eta, change, share, scratch)
         for a in range(len(p)):
             for t in range(len(y)):
                 scratch[t] = w[t] * ((y[t] == a + 1) - p[a, t])

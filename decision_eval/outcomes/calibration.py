@@ -10,7 +10,7 @@ import numpy as np
 
 from ..numerics.arrays import Bools, Floats
 from ..numerics.estimate import Estimate, undefined
-from ..numerics.regression import fit_logistic, with_intercept
+from ..numerics.regression import expit, fit_logistic, with_intercept
 
 
 class Recalibration(NamedTuple):
@@ -20,7 +20,7 @@ class Recalibration(NamedTuple):
     slope: float
 
     def risk(self, risk: Floats) -> Floats:
-        return _expit(self.intercept + self.slope * _logits(risk))
+        return expit(self.intercept + self.slope * _logits(risk))
 
 
 def line(risk: Floats, event: Bools, weights: Floats) -> Recalibration:
@@ -33,7 +33,7 @@ def slope(risk: Floats, event: Bools, weights: Floats) -> Estimate:
     lines, information = _lines(logits, event, weights)
     a, b, c = information.T[:, :, None]
     leverage = (a * logits - b) * (len(event) / (a * c - b * b))
-    return Estimate(lines[:, 1], leverage * (event - _expit(lines[:, :1] + lines[:, 1:] * logits)))
+    return Estimate(lines[:, 1], leverage * (event - expit(lines[:, :1] + lines[:, 1:] * logits)))
 
 
 def intercept(risk: Floats, event: Bools, weights: Floats) -> Estimate:
@@ -74,7 +74,7 @@ def _lines(logits: Floats, event: Bools, weights: Floats) -> tuple[Floats, Float
         if not len(rows):
             break
         x = logits[rows]
-        p = _expit(coef[:, :1] + coef[:, 1:] * x)
+        p = expit(coef[:, :1] + coef[:, 1:] * x)
         expected = weights * p
         residual, spread = weights * event - expected, expected * (1 - p)
         a, b, c = spread.sum(axis=1), _dots(spread, x), _dots(spread * x, x)
@@ -102,8 +102,3 @@ def _dots(first: Floats, second: Floats) -> Floats:
 def _logits(risk: Floats) -> Floats:
     risk = inside(risk)
     return np.log(risk / (1 - risk))
-
-
-def _expit(logits: Floats) -> Floats:
-    """Several times as quick as SciPy's, which is not vectorised."""
-    return 1 / (1 + np.exp(np.minimum(-logits, 300.0)))

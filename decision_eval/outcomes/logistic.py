@@ -1,10 +1,10 @@
 """The logistic model of a yes-or-no outcome, equal to R's glm."""
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import log_expit, logit
 
 from ..numerics.arrays import Floats
-from ..numerics.regression import Fit, fit_logistic
+from ..numerics.regression import Fit, expit, fit_logistic
 from .calibration import logistic_shift
 from .equations import LogitEquation, unstandardised
 from .regression import Regression

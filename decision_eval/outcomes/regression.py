@@ -6,7 +6,7 @@ from copy import copy
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..numerics.arrays import Floats, Ints
 from ..numerics.regression import Fit
@@ -56,7 +56,8 @@ class Regression(Model):
 
     def estimates(self) -> tuple[Floats, Floats]:
         both = np.full((2, len(self.coef)), np.nan)
-        both[:, self.used] = self.coef[self.used], np.linalg.inv(self._fit.information).diagonal()
+        inverse_root = dtrtri(dpotrf(self._fit.information)[0], overwrite_c=1)[0]
+        both[:, self.used] = self.coef[self.used], np.einsum("ij,ij->i", inverse_root, inverse_root)
         return both[0], both[1]
 
     def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:

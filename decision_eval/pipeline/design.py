@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..columns import Column
 from ..errors import InputError, unknown
 from ..files.text import folded, parse_numbers, texts
 from ..imputers.base import Completed
-from ..numerics.arrays import Floats
+from ..numerics.arrays import Floats, Ints
 from .formula import outside_domain
 from .terms import Factor, Step, Term, written
 
@@ -39,13 +39,28 @@ class Basis:
             return self.factor(x)
         if self.place in table.shares:
             return table.shares[self.place] @ np.array(self.by_level)
-        if self._only_level is not None:  # far quicker than looking each level up
-            return x == self._only_level
+        if self.only_level is not None:  # far quicker than looking each level up
+            return x == self.only_level
         return np.array(self.by_level)[np.fmax(x, 0).astype(np.intp)]
 
     @cached_property
-    def _only_level(self) -> int | None:
+    def only_level(self) -> int | None:
         return self.by_level.index(1) if [value for value in self.by_level if value] == [1] else None
+
+
+class _Plain(NamedTuple):
+    columns: Ints
+    """In the design."""
+    places: Ints
+    """In the cohort."""
+    constants: Floats
+    """A number's centre, or the level that a dummy marks."""
+    scales: Floats
+
+    @staticmethod
+    def of(rows: Sequence[tuple[int, int, float, float]]) -> "_Plain":
+        table = np.array(rows, float).reshape(-1, 4)
+        return _Plain(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:3], table[:, 3:])
 
 
 @dataclass(frozen=True)
@@ -88,14 +103,37 @@ class Design:
 
     def matrix(self, table: Completed, like: Floats | None = None, changed: frozenset[int] = frozenset()) -> Floats:
         """`like` is the matrix of the same rows, from which only the `changed` columns differ."""
-        x = np.ones((len(self.names), len(table.values))) if like is None else like.T.copy()
-        for i, bases in enumerate(self.products[1:], 1):
-            if like is None or not changed.isdisjoint(self.sources[i]):
-                x[i] = _product(bases, table)
-                if (self.centre[i], self.scale[i]) != (0, 1):
-                    x[i] -= self.centre[i]
-                    x[i] /= self.scale[i]
+        if like is None:
+            x, (numbers, dummies) = np.empty((len(self.names), len(table.values))), self._plain
+            x[0], x[numbers.columns] = 1.0, (table.values.T[numbers.places] - numbers.constants) / numbers.scales
+            x[dummies.columns] = table.values.T[dummies.places] == dummies.constants
+            computed = self._others | self._of(frozenset(table.shares))
+        else:
+            x, computed = like.T.copy(), self._of(changed)
+        for i in computed:
+            x[i] = _product(self.products[i], table)
+            if (self.centre[i], self.scale[i]) != (0, 1):
+                x[i] -= self.centre[i]
+                x[i] /= self.scale[i]
         return x.T
+
+    def _of(self, columns: frozenset[int]) -> set[int]:
+        return {i for i, sources in enumerate(self.sources) if not columns.isdisjoint(sources)}
+
+    @cached_property
+    def _plain(self) -> tuple[_Plain, _Plain]:
+        """The columns that are a cohort's number as it is, and those that mark one level. Each kind takes one step."""
+        numbers, dummies = [], []
+        for i, (basis, *more) in enumerate(self.products[1:], 1):
+            if not (more or basis.by_level or basis.factor.steps):
+                numbers.append((i, basis.place, self.centre[i], self.scale[i]))
+            elif not more and basis.only_level is not None and (self.centre[i], self.scale[i]) == (0, 1):
+                dummies.append((i, basis.place, basis.only_level, 1.0))
+        return _Plain.of(numbers), _Plain.of(dummies)
+
+    @cached_property
+    def _others(self) -> set[int]:
+        return set(range(1, len(self.names))).difference(*(kind.columns.tolist() for kind in self._plain))
 
     def without(self, columns: frozenset[int]) -> list[int]:
         """The design columns that need none of these cohort columns."""

@@ -8,11 +8,13 @@ from pydantic import Field
 
 from ...numerics.arrays import Floats
 from ..problem import Model, Problem
-from .sample import Sample
+from ..sample import Sample
 from .tuning import Count, Fold, FoldScorer, Learner, learn
 
 Rate = Annotated[float, Field(gt=0, le=1)]
 ROUNDS = (25, 50, 100)
+SMALL_TABLE = 2_000_000
+"""Rows times features squared. Below it, every column's booster may keep its work space, which is slow to shed."""
 
 
 def xgboost(
@@ -20,8 +22,9 @@ def xgboost(
 ) -> Model:
     """`rounds` trees of at most `depth` levels, each shrunk by `learning_rate`."""
     given = {"rounds": rounds, "depth": depth, "learning_rate": learning_rate}
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn(XGBoost, problem, sample, given, {"rounds": 40, "depth": 3}, {"depth": (2, 3, 5), "rounds": ROUNDS})
+    return learn(
+        XGBoost, problem, problem.sample, given, {"rounds": 40, "depth": 3}, {"depth": (2, 3, 5), "rounds": ROUNDS}
+    )
 
 
 def lightgbm(
@@ -36,8 +39,7 @@ def lightgbm(
     given = {"rounds": rounds, "leaves": leaves, "leaf": leaf, "learning_rate": learning_rate}
     # The library's 20 rows per leaf would leave a small table unsplit.
     defaults = {"rounds": 40, "leaves": 8, "leaf": min(20, max(1, len(problem.y) // 10))}
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn(LightGBM, problem, sample, given, defaults, {"leaves": (4, 8, 16), "rounds": ROUNDS})
+    return learn(LightGBM, problem, problem.sample, given, defaults, {"leaves": (4, 8, 16), "rounds": ROUNDS})
 
 
 class Boosted(Learner):
@@ -50,7 +52,8 @@ class Boosted(Learner):
     def __init__(self, sample: Sample, seed: int, rounds: int, **settings: Any) -> None:
         self._begin(sample, self._dataset(sample), seed, settings)
         self._boost_to(rounds)
-        self.booster = self._trees_only()
+        if sample.x.size * sample.x.shape[1] > SMALL_TABLE:
+            self.booster = self._trees_only()
         del self._data
 
     @classmethod
@@ -69,7 +72,7 @@ class Boosted(Learner):
                 begun.cache_clear()
             model = begun(fold, **settings)
             model._boost_to(rounds)
-            return model.scores(sample.x[fold.distinct])
+            return model.scores(fold.held_x)
 
         return scores
 
@@ -125,7 +128,8 @@ class XGBoost(Boosted):
     def _booster(self, objective: dict[str, Any], seed: int, depth: int, learning_rate: float) -> Any:
         from xgboost import Booster
 
-        return Booster(objective | {"max_depth": depth, "eta": learning_rate, "nthread": 1}, [self._data])
+        parameters = {"max_depth": depth, "eta": learning_rate, "nthread": 1, "validate_parameters": False}
+        return Booster(objective | parameters, [self._data])
 
     def _add_round(self) -> None:
         self.booster.update(self._data, self.rounds)

@@ -5,8 +5,8 @@ import numpy as np
 from ...numerics.arrays import Floats
 from ...seeds import rng_for
 from ..problem import Model, Problem
+from ..sample import Sample
 from .leaves_kernel import tally
-from .sample import Sample
 from .tree_kernel import Rules, grow
 from .tuning import Count, Learner, bounded, learn
 
@@ -19,8 +19,7 @@ def forest(
     defaults = default_settings(n, d, problem.classes > 0)
     tries = range(1, min(d, 8) + 1)
     grid = {"mtry": tries, "leaf": (20, 10, 5)} if bounded(problem) else {"mtry": tries, "trees": (500,)}
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn(Forest, problem, sample, {"trees": trees, "mtry": mtry, "leaf": leaf}, defaults, grid)
+    return learn(Forest, problem, problem.sample, {"trees": trees, "mtry": mtry, "leaf": leaf}, defaults, grid)
 
 
 def default_settings(rows: int, features: int, categorical: bool) -> dict[str, int]:
@@ -43,10 +42,7 @@ class Forest(Learner):
         totals, _ = tally(self.nodes, self.roots, x, self.classes)
         return totals * (self.scale / len(self.roots)) + self.centre
 
-    def held_out(self, sample: Sample, seed: int, folds: int | None) -> Floats:
-        return super().held_out(sample, seed, folds) if folds else self._out_of_bag(sample)
-
-    def _out_of_bag(self, sample: Sample) -> Floats:
+    def out_of_bag(self, sample: Sample) -> Floats:
         """A patient who is in every tree's bag gets the prediction without features."""
         totals, trees = tally(self.nodes, self.roots, sample.x[sample.patients], self.classes, self.seeds)
         scores = totals * (self.scale / np.maximum(trees, 1)[:, None]) + self.centre

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from ...numerics.arrays import Floats, Keys
 from ...numerics.regression import fit_logistic, with_intercept
 from ..problem import Model, Problem
-from .sample import Sample, chunks, products
+from ..sample import Sample, chunks, products
 from .tuning import Learner, Positive, learn
 
 NEWTON_COEFFICIENTS = 200
@@ -18,8 +18,7 @@ UNCONVERGED = "logistic regression stopped before it converged"
 
 def linear(problem: Problem, *, penalty: Positive | None = None) -> Model:
     """Least squares, or class probabilities under a ridge just strong enough to survive separation."""
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn(Linear, problem, sample, {"penalty": penalty}, {"penalty": 0.1 if problem.classes else 0.0})
+    return learn(Linear, problem, problem.sample, {"penalty": penalty}, {"penalty": 0.1 if problem.classes else 0.0})
 
 
 @dataclass(frozen=True, eq=False)

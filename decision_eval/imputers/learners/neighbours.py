@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints, Keys
+from ...numerics.arrays import Floats, Ints, Keys, aligned
 from ...numerics.compiled import f32
 from ...seeds import mix, seed_for, uniform
 from ..problem import Model, Problem
-from .neighbours_kernel import CELL, search
-from .sample import Sample, chunks, stable_order
+from ..sample import Sample, chunks, stable_order
+from .neighbours_kernel import CELL, for_screening, search
 from .tuning import Count
 
 SEARCHED = 16 * CELL
 AXIS_ROWS = 2048
 """Enough rows to find the direction in which a group of them is longest."""
 APPROXIMATE = f"neighbours: over {SEARCHED:,} distinct rows, so each search covered only the nearest cells of rows"
+_INDEX = "the neighbours' index"
 
 
 def neighbours(problem: Problem, *, k: Count = 10) -> Model:
     """The median, or the vote, of the `k` nearest rows."""
-    return Neighbours(Sample.of(problem.x, problem.y, problem.classes), problem.seed, k)
+    model = Neighbours(problem.sample, problem.seed, k, problem.fits.get(_INDEX))
+    problem.fits[_INDEX] = model.index
+    return model
 
 
 def nearest(problem: Problem) -> Model:
@@ -26,49 +29,57 @@ def nearest(problem: Problem) -> Model:
     return neighbours(problem, k=1)
 
 
+def _probes(k: int) -> int:
+    return max(SEARCHED // CELL, k // CELL + 2)
+
+
 class Index:
     """Points in cells of CELL. A point stands for the `sizes` members numbered from its `starts` on."""
 
     def __init__(self, points: Floats, starts: Ints, sizes: Ints, k: int) -> None:
         cells = -(-len(points) // CELL)
-        self.k, probes = k, min(cells, max(SEARCHED // CELL, k // CELL + 2))
-        order = np.arange(len(points)) if probes == cells else _in_cells(points.astype(f32), np.arange(len(points)))
+        self.points, self.starts, self.sizes, self.centres = points, starts, sizes, None
+        self.probes = _probes(k)
+        if cells <= self.probes:
+            self.cells = for_screening(points)
+            return
+        order = _in_cells(points.astype(f32), np.arange(len(points)))
         self.points, self.starts, self.sizes = points.take(order, axis=0), starts[order], sizes[order]
         padded = np.full((cells * CELL, points.shape[1]), np.inf, f32)
         padded[: len(points)] = self.points
-        self.cells = np.ascontiguousarray(padded.reshape(cells, CELL, -1).transpose(0, 2, 1))
-        self.centres = None
-        if probes < cells:
-            firsts = np.arange(0, len(points), CELL)
-            centres = np.add.reduceat(self.points, firsts) / np.diff(firsts, append=len(points))[:, None]
-            self.centres = Index(centres, np.arange(cells), np.ones(cells, int), probes)
+        self.cells = aligned((cells, points.shape[1], CELL), f32)
+        self.cells[:] = padded.reshape(cells, CELL, -1).transpose(0, 2, 1)
+        firsts = np.arange(0, len(points), CELL)
+        centres = np.add.reduceat(self.points, firsts) / np.diff(firsts, append=len(points))[:, None]
+        self.centres = Index(centres, np.arange(cells), np.ones(cells, int), self.probes)
 
-    def nearest(self, x: Floats, states: Keys) -> Ints:
+    def nearest(self, x: Floats, states: Keys, k: int) -> Ints:
         """Each row's `k` nearest members, among all cells or those with the nearest centres."""
-        index = self.points, self.cells, self.starts, self.sizes, self.k
+        index, found = (self.points, self.cells, self.starts, self.sizes, k), np.empty((len(x), k), int)
         if not self.centres:
-            everywhere = np.tile(np.arange(len(self.cells)), (len(x), 1))
-            return search(x, states, everywhere, *index)
-        probes, found = self.centres.nearest(x, mix(states, 1)), np.empty((len(x), self.k), int)
+            every_cell = np.arange(self.cells.shape[1] // CELL)
+            for rows in chunks(len(x), self.cells.shape[1]):
+                found[rows] = search(x[rows], states[rows], np.tile(every_cell, (len(x[rows]), 1)), *index)
+            return found
+        probes = self.centres.nearest(x, mix(states, 1), self.probes)
         order = np.argsort(probes.sum(axis=1))  # rows that search the same cells follow each other, for the cache
         found[order] = search(x[order], states[order], probes[order], *index)
         return found
 
 
 class Neighbours(Model):
-    def __init__(self, sample: Sample, seed: int, k: int) -> None:
+    def __init__(self, sample: Sample, seed: int, k: int, index: Index | None = None) -> None:
+        """`index` is that of the same sample for another `k`."""
         self.classes, self.seed, self.y, self.shares = sample.classes, seed, sample.y[sample.patients], sample.mean
         self.k = min(k, len(self.y))
-        distinct = np.flatnonzero(np.r_[True, (sample.x[1:] != sample.x[:-1]).any(axis=1)])
-        starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
-        self.index = Index(sample.x[distinct], starts, np.diff(starts, append=len(self.y)), self.k)
+        self.index = index if index and index.probes == _probes(self.k) else _index_of(sample, self.k)
         self.notes = (APPROXIMATE,) if self.index.centres else ()
 
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
         out = np.empty((len(x), self.classes) if self.classes else len(x))
         for rows in chunks(len(x), self.k + self.classes):
             states = mix(keys[rows], seed_for(self.seed, "neighbours", draw))
-            values = self.y[self.index.nearest(x[rows], states)]
+            values = self.y[self.index.nearest(x[rows], states, self.k)]
             out[rows] = self._vote(values, states) if self.classes else _medians(values)
         return out
 
@@ -78,6 +89,13 @@ class Neighbours(Model):
         votes = np.bincount(cells.ravel(), minlength=len(values) * self.classes).reshape(-1, self.classes)
         noise = uniform(mix(states[:, None], np.arange(self.classes, dtype=np.uint64)), "vote")
         return votes / self.k + 1e-7 * (self.shares + noise / (2 * len(self.y)))
+
+
+def _index_of(sample: Sample, k: int) -> Index:
+    distinct = np.flatnonzero(np.append(True, (sample.x[1:] != sample.x[:-1]).any(axis=1)))
+    starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
+    points = sample.x if len(distinct) == len(sample.x) else sample.x.take(distinct, axis=0)
+    return Index(points, starts, np.diff(starts, append=len(sample.patients)), k)
 
 
 def _medians(values: Floats) -> Floats:

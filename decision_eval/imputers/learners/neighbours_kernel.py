@@ -4,12 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints, Keys
-from ...numerics.compiled import f32, helper, kernel, random_below, squared_distances, u64
+from ...numerics.arrays import Floats, Ints, Keys, aligned
+from ...numerics.compiled import f32, helper, kernel, random_below, reduction, squared_distances, u64
 
 CELL = 128
 TIE = 1e-9
 """Squared distances this close, relatively, are equal: 69 and 71 are both one year from 70 after scaling too."""
+
+
+def screened(x: Floats, points: Floats) -> Floats:
+    """Rough squared distances to every one of `points`, which are as `for_screening` gives them: one matrix product."""
+    rows = np.empty((len(x), len(points)), f32)
+    rows[:, :-2], rows[:, -2], rows[:, -1] = x, np.einsum("ij,ij->i", x, x), 1
+    return rows @ points
+
+
+def for_screening(points: Floats) -> Floats:
+    """Shape (features + 2, points), padded to whole cells with points that are far from everyone."""
+    rows = np.zeros((-(-len(points) // CELL) * CELL, points.shape[1] + 2), f32)
+    np.multiply(points, -2, out=rows[: len(points), :-2])
+    rows[:, -2], rows[:, -1], rows[: len(points), -1] = 1, 1e30, np.einsum("ij,ij->i", points, points)
+    return rows.T
 
 
 def search(
@@ -17,27 +32,28 @@ def search(
 ) -> Ints:
     """Each row's `k` nearest patients in its `probes` among `cells`. Its state draws among those tied for last.
 
-    `cells` holds the `points` in single precision, shape (cells, features, CELL). It only rules points out: those that
-    could be among the nearest are measured again in double precision.
+    `cells` holds the `points` in single precision: shape (cells, features, CELL), or where every cell is probed, as
+    `for_screening` gives them. It only rules points out: those that could be among the nearest are measured again in
+    double precision.
     """
     found, searched = np.empty((len(x), k), int), probes.shape[1] * CELL
     x, probes = np.ascontiguousarray(x, float), np.ascontiguousarray(probes)
-    slack = 1e-6 * np.sqrt(np.einsum("ij,ij->i", x, x)) + 1e-18
-    screen = x.astype(f32), slack, cells, np.empty((probes.shape[1], CELL), f32), np.empty(CELL, f32)
-    _search(
-        found,
-        x,
-        states,
-        probes,
-        points,
-        starts,
-        sizes,
-        *screen,
-        np.empty(k),
-        np.empty(searched),
-        np.empty(searched, int),
-    )
+    slack = 1e-6 * (x.shape[1] + 4) * np.einsum("ij,ij->i", x, x) + 1e-30  # the most that rounding can take or add
+    if cells.ndim == 2:
+        screen = np.empty((0, 0), f32), np.empty((0, 0, 0), f32), screened(x, cells).reshape(len(x), -1, CELL)
+    else:
+        screen = x.astype(f32), cells, aligned((1, probes.shape[1], CELL), f32)
+    work = aligned((CELL,), f32), np.empty(k), np.empty(searched), np.empty(searched, int)
+    _search(found, x, states, probes, points, starts, sizes, slack, *screen, *work)
     return found
+
+
+@reduction
+def _squared_distance(a: Any, b: Any) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += (a[j] - b[j]) * (a[j] - b[j])
+    return total
 
 
 @helper
@@ -61,25 +77,28 @@ def _search(
     points: Any,
     starts: Any,
     sizes: Any,
-    rough_x: Any,
     slack: Any,
+    rough_x: Any,
     cells: Any,
-    rough: Any,
+    distances: Any,
     least: Any,
     smallest: Any,
     squares: Any,
     near: Any,
 ) -> None:
+    """Without `cells`, the rough `distances` of every row are given. With them, it is work space for one row."""
     k = len(smallest)
     for i in range(len(x)):
+        rough = distances[0 if len(cells) else i]
         # Each place in a cell keeps its nearest over the cells. These are different points, so their k-th is a bound.
         for t in range(len(least)):
             least[t] = np.inf
         for probe in range(len(rough)):
-            squared_distances(rough[probe], rough_x[i], cells[probes[i, probe]])
+            if len(cells):
+                squared_distances(rough[probe], rough_x[i], cells[probes[i, probe]])
             for t in range(len(least)):
                 least[t] = rough[probe, t] if rough[probe, t] < least[t] else least[t]
-        bound = f32((np.sqrt(_at_least_kth(least, k)) * 1.001 + slack[i]) ** 2)
+        bound = f32(_at_least_kth(least, k) * 1.004 + slack[i])
 
         candidates = 0
         for t in range(len(least)):
@@ -90,9 +109,8 @@ def _search(
         for place in range(k):
             smallest[place] = 1e300
         for candidate in range(candidates):
-            point, square = near[candidate], 0.0
-            for j in range(x.shape[1]):
-                square += (points[point, j] - x[i, j]) ** 2
+            point = near[candidate]
+            square = _squared_distance(points[point], x[i])
             squares[candidate], copies, place = square, sizes[point], k - 1
             while place >= 0 and smallest[place] > square:  # insert it once for each of its patients
                 shifted = smallest[place - copies] if place >= copies else square

@@ -6,16 +6,18 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from ...numerics.arrays import Floats, Keys
+from ...numerics.arrays import Floats, Keys, aligned_zeros
 from ...seeds import rng_for
 from ..problem import Model, Problem
+from ..sample import Sample, products
 from .linear import Equation
 from .network_kernel import minimise
-from .sample import Sample, products
 from .tuning import Count, Learner, NonNegative, bounded, learn
 
 GRID = {"size": range(1, 25), "decay": (0.1, 0.01, 5e-4, 0.0)}
 BOUNDED_GRID = {"size": (2, 4, 8), "decay": (1.0, 0.1, 0.01)}
+LANES = 32
+"""A block holds a multiple of so many rows, so that its vector loops have no remainder."""
 BLOCK = 512
 """Rows that pass through the network together: few enough to stay in the processor's cache."""
 
@@ -38,8 +40,7 @@ def network(
         "activation": "softplus" if bounded(problem) else "logistic",
         "units": units,
     }
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn(Network, problem, sample, given, defaults, BOUNDED_GRID if bounded(problem) else GRID)
+    return learn(Network, problem, problem.sample, given, defaults, BOUNDED_GRID if bounded(problem) else GRID)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +75,11 @@ class Network(Learner):
         decays[inputs - 1 : first : inputs] = decays[first + size :: size + 1] = 0  # the biases
 
         blocks = -(-len(y) // BLOCK)
-        rows = -(-len(y) // (16 * blocks)) * 16
+        rows = -(-len(y) // (LANES * blocks)) * LANES
         table = np.zeros((inputs + 2, blocks * rows), np.float32)  # the padding has a count of zero
         table[:-3, : len(y)], table[-3], table[-2:, : len(y)] = (sample.x * units).T, 1, (y, sample.counts)
-        x = table[:-2].reshape(inputs, blocks, rows).transpose(1, 0, 2).reshape(-1, rows)
+        x = aligned_zeros((blocks * inputs, rows), np.float32)
+        x.reshape(blocks, inputs, rows)[:] = table[:-2].reshape(inputs, blocks, rows).transpose(1, 0, 2)
         goals, counts = table[-2:].reshape(2, blocks, rows)
         minimise(weights, decays, x, goals, counts, size, self.classes, activation == "softplus", iterations)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...numerics.arrays import aligned_zeros
 from ...numerics.compiled import add_multiple, dot, exp_minus, f32, helper, inlined, kernel, reduction
 
 MEMORY = 10
@@ -114,8 +115,9 @@ def minimise(
     """Improve `weights` in place. `x` is (blocks * inputs, rows); `y` and `counts` are (blocks, rows)."""
     rows, work = x.shape[1], np.zeros((DIRECTION + 1, len(weights)), f32)
     work[TRIAL] = weights
-    hidden, slopes = np.ones((2, size + 1, rows), f32)  # the last row of `hidden` feeds the output's bias
-    buffers = hidden, slopes, np.empty((classes if classes > 2 else 1, rows), f32), np.empty((3, rows), f32)
+    hidden, slopes = aligned_zeros((2, size + 1, rows), f32)
+    hidden[-1] = 1  # it feeds the output's bias
+    buffers = hidden, slopes, aligned_zeros((classes if classes > 2 else 1, rows), f32), aligned_zeros((3, rows), f32)
     _minimise(work, np.zeros((2, MEMORY), f32), decays, x, y, counts, classes, softplus, iterations, buffers)
     weights[:] = work[HERE]
 

@@ -9,12 +9,12 @@ from pydantic import Field
 from ...numerics.arrays import Floats, Keys
 from ...seeds import rng_for
 from ..problem import Model, Problem
+from ..sample import Sample, chunks
 from .forest import forest
 from .linear import linear
 from .network import network
-from .sample import Sample, chunks
 from .svm import learn_machine, svm
-from .tuning import FOLDS, Learner, NonNegative, Positive
+from .tuning import FOLDS, Learner, NonNegative, Positive, held_out_scores
 
 FIRST_STAGE: dict[str, Callable[..., Model]] = {"lr": linear, "rf": forest, "nn": network, "svm": svm}
 MAX_SCORES = 5_000_000
@@ -42,14 +42,15 @@ class Stack(Model):
     ) -> None:
         self.learners: list[Learner] = [problem.fit(name, learner) for name, learner in FIRST_STAGE.items()]
         self.columns = slice(1 if problem.classes == 2 else 0, None)  # one of two classes' scores says it all
-        sample = Sample.of(problem.x, problem.y, problem.classes)
+        sample = problem.sample
         y, thinned = sample.y[sample.patients], len(problem.y) * problem.classes > MAX_SCORES
         kept = np.ones(len(y), bool)
         if thinned:
             kept = rng_for(problem.seed, "stack").permutation(len(y)) < MAX_SCORES // problem.classes
             kept[np.unique(y, return_index=True)[1]] = True
 
-        held = np.hstack([one.held_out(sample, problem.seed, folds)[kept, self.columns] for one in self.learners])
+        first_stage = held_out_scores(self.learners, sample, problem.seed, folds)
+        held = np.hstack([scores[kept, self.columns] for scores in first_stage])
         self.centre, spread = held.mean(axis=0), held.std(axis=0)
         self.scale = np.where(spread > 1e-9 * np.abs(held).max(axis=0), spread, np.inf)
         second = Sample.of((held - self.centre) / self.scale, y[kept], problem.classes)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import strmm
@@ -12,8 +13,8 @@ from scipy.special import expit
 from ...numerics.arrays import Floats, Ints
 from ...seeds import rng_for, seed_for
 from ..problem import Model, Problem
-from .sample import Sample, chunks, products
-from .svm_kernel import KernelRows, padded_radial, radial, solve_linear
+from ..sample import Sample, chunks, products
+from .svm_kernel import Dual, KernelRows, padded_radial, radial, solve_linear
 from .tuning import Fold, FoldScorer, Learner, NonNegative, Positive, bounded, learn
 
 EXACT_ROWS, LANDMARKS = 2000, 200
@@ -22,14 +23,15 @@ KEPT_PAIRS = 64
 APPROXIMATE = f"SVM: over {EXACT_ROWS:,} distinct rows, so the kernel was approximated from {LANDMARKS} landmarks"
 UNCONVERGED = "SVM: the solver stopped before it converged"
 COSTS = tuple(2.0**power for power in range(-2, 6))
+Duals = dict[tuple[int, ...], Floats]
+"""The rows' coefficients, by pair of classes. A number has one machine, whose pair is empty."""
 
 
 def svm(
     problem: Problem, *, cost: Positive | None = None, sigma: Positive | None = None, epsilon: NonNegative = 0.1
 ) -> Model:
     """Class scores are not probabilities. A number is standardised, so `epsilon` is in standard deviations."""
-    sample = Sample.of(problem.x, problem.y, problem.classes)
-    return learn_machine(problem, sample, cost, sigma, epsilon)
+    return learn_machine(problem, problem.sample, cost, sigma, epsilon)
 
 
 def learn_machine(
@@ -55,6 +57,15 @@ def quantile_sigma(sample: Sample, seed: int) -> float:
     return float(np.mean(1 / np.quantile(squares, [0.1, 0.9]))) if len(squares) else 1.0
 
 
+class Solution(NamedTuple):
+    coef: Floats
+    """One for each of the solver's vectors."""
+    bias: float
+    converged: bool
+    dual: Floats
+    """One for each of the problem's rows."""
+
+
 class Exact:
     """Solves for any weighting of a sample's rows, with the kernel itself. The `vectors` are the rows."""
 
@@ -65,14 +76,14 @@ class Exact:
         self.kernels: dict[bytes, KernelRows] = {}
         """By the rows of a pair of classes."""
 
-    def solve(self, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
-        """A coefficient for each vector, the bias, and whether the solver converged."""
+    def solve(self, dual: Dual) -> Solution:
+        rows = dual.rows
         kernel = self.kernels.get(rows.tobytes()) or KernelRows(self.vectors[rows], self.sigma)
         if len(self.kernels) < KEPT_PAIRS:
             self.kernels[rows.tobytes()] = kernel
-        coef = np.zeros(len(self.vectors), np.float32)
-        coef[rows], bias, converged = kernel.solve(goal, low, high, margin)
-        return coef, bias, converged
+        coef, (own, bias, converged) = np.zeros(len(self.vectors), np.float32), kernel.solve(dual)
+        coef[rows] = own
+        return Solution(coef, bias, converged, own)
 
 
 class Nystrom:
@@ -97,10 +108,10 @@ class Nystrom:
             block[:] = strmm(1.0, self.whitening, block.T, trans_a=True, overwrite_b=True).T
             self.lengths[rows] = np.einsum("ij,ij->i", block, block)
 
-    def solve(self, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
-        weights, bias, converged = solve_linear(self.features, self.lengths, rows, goal, low, high, margin, self.seed)
+    def solve(self, dual: Dual) -> Solution:
+        own, weights, bias, converged = solve_linear(self.features, self.lengths, dual, self.seed)
         coef = self.whitening @ weights
-        return coef[: len(self.vectors)], bias - coef.astype(float) @ self.centre, converged
+        return Solution(coef[: len(self.vectors)], bias - coef.astype(float) @ self.centre, converged, own)
 
 
 def _solver(sample: Sample, seed: int, sigma: float) -> Exact | Nystrom:
@@ -111,33 +122,44 @@ class Machine(Learner):
     """One machine for a number, or one per pair of classes. A decision is kernel(x, `vectors`) @ `coef` + `bias`."""
 
     def __init__(self, sample: Sample, seed: int, cost: float, sigma: float, epsilon: float) -> None:
-        self._fit(sample, _solver(sample, seed, sigma), cost, epsilon)
+        self._fit(sample, _solver(sample, seed, sigma), cost, epsilon, {})
 
     @classmethod
     def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
         """The kernel knows nothing of `y`, so all folds and costs share it: a held-out row just has no weight."""
         solver = cache(partial(_solver, sample, seed))
 
-        def scores(fold: Fold, cost: float, sigma: float, epsilon: float) -> Floats:
+        def scores(fold: Fold, cost: float, sigma: float, epsilon: float, near: Duals | None = None) -> Floats:
             machine = cls.__new__(cls)
-            machine._fit(replace(sample, counts=fold.counts), solver(sigma), cost, epsilon)
-            return machine.scores(sample.x[fold.distinct])
+            machine._fit(replace(sample, counts=fold.counts), solver(sigma), cost, epsilon, near or {})
+            return machine.scores(fold.held_x)
 
         return scores
 
-    def _fit(self, sample: Sample, solver: Exact | Nystrom, cost: float, epsilon: float) -> None:
+    def fold_settings(self) -> dict[str, object]:
+        """A fold's problem has one optimum, and most rows have the same coefficient there as here."""
+        return {**self.settings, "near": self.duals}
+
+    def _fit(self, sample: Sample, solver: Exact | Nystrom, cost: float, epsilon: float, near: Duals) -> None:
         """Rows may have a count of zero. A class with no others is numbered out."""
         y, self.centre, self.scale = sample.standard
-        members = [np.flatnonzero(y == level) for level in range(sample.classes) if sample.mean[level] > 0]
+        members = {level: np.flatnonzero(y == level) for level in range(sample.classes) if sample.mean[level] > 0}
         self.classes, self.sigma = len(members), solver.sigma
         self.pairs = np.array(list(combinations(range(self.classes), 2)))
         limit, solutions = float(cost) * sample.counts, []
-        for first, second in self.pairs:
-            rows = np.concatenate([members[first], members[second]])
-            goal = np.repeat([-1.0, 1.0], [len(members[first]), len(members[second])])
-            solutions.append(solver.solve(rows, goal, -limit[rows] * (goal < 0), limit[rows] * (goal > 0), 0.0))
-        if not self.classes:
-            solutions.append(solver.solve(np.arange(len(y)), y, -limit, limit, float(epsilon)))
+        self.duals: Duals = {}
+        for pair in combinations(members, 2) if members else [()]:
+            if pair:
+                rows = np.concatenate([members[level] for level in pair])
+                goal = np.repeat([-1.0, 1.0], [len(members[level]) for level in pair])
+                low, high, margin = -limit[rows] * (goal < 0), limit[rows] * (goal > 0), 0.0
+            else:
+                rows, goal, low, high, margin = np.arange(len(y)), y, -limit, limit, float(epsilon)
+            start = np.minimum(np.maximum(near.get(pair, 0.0), low), high)
+            *solution, dual = solver.solve(Dual(rows, goal, low, high, margin, start))
+            solutions.append(solution)
+            if len(self.duals) < KEPT_PAIRS:
+                self.duals[pair] = dual.astype(np.float32)
         coef, self.bias, converged = map(np.array, zip(*solutions, strict=True))
         support = coef.any(axis=0)
         self.vectors, self.coef = solver.vectors[support], coef.compress(support, axis=1)

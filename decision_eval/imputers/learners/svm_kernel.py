@@ -4,11 +4,11 @@ Both solvers maximise goal @ b - margin * sum(|b|) - b @ K @ b / 2 over low <= b
 regression, and with goals of -1 and 1, no margin and one-sided limits, the dual of classification.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints
+from ...numerics.arrays import Floats, Ints, aligned, aligned_zeros
 from ...numerics.compiled import (
     add_multiple,
     dot,
@@ -28,6 +28,19 @@ TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
 
 
+class Dual(NamedTuple):
+    """One machine's problem."""
+
+    rows: Ints
+    """Its places among the sample's rows."""
+    goal: Floats
+    low: Floats
+    high: Floats
+    margin: float
+    start: Floats
+    """Within the limits."""
+
+
 def radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
     """exp(-sigma * distance**2) in single precision, shape (rows, vectors)."""
     return padded_radial(x, vectors, sigma)[:, : len(vectors)]
@@ -36,14 +49,14 @@ def radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
 def padded_radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
     """The same in one block of memory, with a few meaningless columns at the end."""
     columns = _padded(vectors)
-    out = np.empty((len(x), columns.shape[1]), f32)
+    out = aligned((len(x), columns.shape[1]), f32)
     _radial(out, np.ascontiguousarray(x, f32), columns, f32(sigma))
     return out
 
 
 def _padded(vectors: Floats) -> Floats:
     """The vectors as columns, with enough more that a loop over them ends on a whole processor register."""
-    columns = np.zeros((vectors.shape[1], -(-len(vectors) // 16) * 16), f32)
+    columns = aligned_zeros((vectors.shape[1], -(-len(vectors) // 16) * 16), f32)
     columns[:, : len(vectors)] = vectors.T
     return columns
 
@@ -66,16 +79,23 @@ class KernelRows:
 
     def __init__(self, x: Floats, sigma: float) -> None:
         self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), _padded(x), f32(sigma)
-        self.rows, self.slot_of = np.empty((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
+        self.rows, self.slot_of = aligned((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
 
-    def solve(self, goal: Floats, low: Floats, high: Floats, margin: float) -> tuple[Floats, float, bool]:
+    def solve(self, dual: Dual) -> tuple[Floats, float, bool]:
         """The coefficients, which sum to zero; the bias; and whether the solver converged."""
-        b, (residual, up, down) = np.zeros(len(goal)), np.zeros((3, self.columns.shape[1]), f32)
-        up[:], down[:], residual[: len(b)] = -np.inf, np.inf, goal
-        up[: len(b)][high > 0], down[: len(b)][low < 0] = -margin, margin
+        b, (residual, up, down) = _balanced(dual.start), aligned_zeros((3, self.columns.shape[1]), f32)
+        up[:], down[:], residual[: len(b)] = -np.inf, np.inf, dual.goal
         matrix = self.rows, self.slot_of, self.slot_of.max() + 1, self.x, self.columns, self.sigma
-        converged = _pairwise(*matrix, b, residual, up, down, low, high, margin, MAX_STEPS)
+        converged = _pairwise(*matrix, b, residual, up, down, dual.low, dual.high, dual.margin, MAX_STEPS)
         return b, float((residual + up).max() + (residual + down).min()) / 2, converged
+
+
+def _balanced(b: Floats) -> Floats:
+    """With a sum of zero. Few coefficients give way, and wholly, since the solver must revisit each that moved."""
+    if not (excess := b.sum()):
+        return b.copy()
+    room = np.maximum(b * np.sign(excess), 0)
+    return b - np.sign(excess) * np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
 
 
 @helper
@@ -83,6 +103,21 @@ def _ranked(value: Any, position: int) -> Any:
     """A whole number that sorts as `value` does and ends in `position`, because only a plain maximum vectorises."""
     bits = np.int64(float_bits(value))
     return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | position
+
+
+@inlined
+def _computed(rows: Any, slot_of: Any, slots: int, i: Any, x: Any, columns: Any, sigma: Any) -> int:
+    """Give row i of the kernel matrix a slot, if it has none. Returns the number of slots in use."""
+    if slot_of[i] < 0:
+        slot_of[i] = slots
+        _radial_row(rows[slots], x[i], columns, sigma)
+    return max(slots, slot_of[i] + 1)
+
+
+@helper
+def _note_limits(up: Any, down: Any, s: Any, b: Any, low: Any, high: Any, margin: float) -> None:
+    up[s] = -np.inf if b[s] >= high[s] else -margin if b[s] >= 0 else margin
+    down[s] = np.inf if b[s] <= low[s] else margin if b[s] <= 0 else -margin
 
 
 @kernel
@@ -106,14 +141,19 @@ def _pairwise(
 
     Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
     """
+    for s in range(len(b)):
+        _note_limits(up, down, s, b, low, high, margin)
+        if b[s]:
+            slots = _computed(rows, slot_of, slots, s, x, columns, sigma)
+            row, start = rows[slot_of[s]], f32(b[s])
+            for t in range(len(residual)):
+                residual[t] -= start * row[t]
     best: Any = -(2**63)
     for t in range(len(residual)):
         best = max(best, _ranked(residual[t] + up[t], t))
     for _ in range(steps):
         i = u64(best & 0xFFFFFFFF)
-        if slot_of[i] < 0:
-            slot_of[i], slots = slots, slots + 1
-            _radial_row(rows[slot_of[i]], x[i], columns, sigma)
+        slots = _computed(rows, slot_of, slots, i, x, columns, sigma)
         row_i, top, best, violations = rows[slot_of[i]], residual[i] + up[i], 0, np.int32(0)
         for t in range(len(residual)):
             gap = top - residual[t] - down[t]
@@ -123,16 +163,13 @@ def _pairwise(
         if not violations:
             return True
         j = u64(best & 0xFFFFFFFF)
-        if slot_of[j] < 0:
-            slot_of[j], slots = slots, slots + 1
-            _radial_row(rows[slot_of[j]], x[j], columns, sigma)
+        slots = _computed(rows, slot_of, slots, j, x, columns, sigma)
         ceiling, floor = high[i] if b[i] >= 0 else 0.0, low[j] if b[j] <= 0 else 0.0
         step = min((top - residual[j] - down[j]) / (2.000002 - 2.0 * row_i[j]), min(ceiling - b[i], b[j] - floor))
         b[i] = ceiling if step == ceiling - b[i] else b[i] + step
         b[j] = floor if step == b[j] - floor else b[j] - step
-        for s in (i, j):
-            up[s] = -np.inf if b[s] >= high[s] else -margin if b[s] >= 0 else margin
-            down[s] = np.inf if b[s] <= low[s] else margin if b[s] <= 0 else -margin
+        for moved in (i, j):
+            _note_limits(up, down, moved, b, low, high, margin)
         row_j, best = rows[slot_of[j]], -(2**63)
         for t in range(len(residual)):
             residual[t] -= f32(step) * (row_i[t] - row_j[t])
@@ -140,20 +177,19 @@ def _pairwise(
     return False
 
 
-def solve_linear(
-    features: Floats, lengths: Floats, rows: Ints, goal: Floats, low: Floats, high: Floats, margin: float, seed: int
-) -> tuple[Floats, float, bool]:
-    """The features' weights for K = features[rows] @ features[rows].T, the bias, and whether the solver converged.
+def solve_linear(features: Floats, lengths: Floats, dual: Dual, seed: int) -> tuple[Floats, Floats, float, bool]:
+    """For K = features[rows] @ features[rows].T: the coefficients, the features' weights, the bias, and convergence.
 
     `lengths` are the rows' sums of squares.
     """
+    rows, goal, low, high, margin, start = dual
     # As in liblinear, the bias is the weight of a constant feature. A small one makes the rows less alike, which halves
     # the passes, but it must be large enough that the bias goes almost unpenalised.
     constant = 0.06 + 100 / (high - low).sum()
-    table = np.column_stack([np.zeros(len(rows)), goal, low, high, 1 / (lengths[rows] + constant)])
-    weights, order = np.zeros((1, features.shape[1]), f32), np.flatnonzero(low < high)
+    table = np.column_stack([start, goal, low, high, 1 / (lengths[rows] + constant)])
+    weights, order = aligned_zeros((1, features.shape[1]), f32), np.flatnonzero(low < high)
     bias, converged = _coordinatewise(weights, features, rows, table, order, constant, margin, u64(seed))
-    return weights[0], bias, converged
+    return table[:, 0], weights[0], bias, converged
 
 
 @kernel
@@ -165,6 +201,10 @@ def _coordinatewise(
     `table` holds each row's coefficient, goal, limits, and the reciprocal of its squared length.
     """
     active, worst_before, budget, bias = len(order), np.inf, MAX_PASSES * len(order), 0.0
+    for t in order:
+        if table[t, 0]:
+            add_multiple(weights, 0, f32(table[t, 0]), features, rows[t])
+            bias += table[t, 0] * constant
     while budget > 0:
         budget -= active
         everyone, worst, kept = active == len(order), 0.0, 0

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Floats, Ints
+from ..sample import Sample
 from .leaves_kernel import leaves
-from .sample import Sample
 from .tree_kernel import Rules, grow
 
 

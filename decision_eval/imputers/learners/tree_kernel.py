@@ -10,7 +10,7 @@ import numpy as np
 
 from ...numerics.arrays import Floats, Keys
 from ...numerics.compiled import f32, helper, inlined, kernel, random_below, u32, u64
-from .sample import Sample, stable_order
+from ..sample import Sample, stable_order
 
 NODE = np.dtype([("feature", u32), ("left", u32), ("value", f32)])
 """A split sends x <= value to the node `left` places on, and the rest to the next one. A leaf has `left` 0."""

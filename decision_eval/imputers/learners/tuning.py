@@ -12,7 +12,7 @@ from pydantic import Field
 from ...numerics.arrays import Floats, Ints, Keys
 from ...seeds import rng_for
 from ..problem import Model, Problem
-from .sample import Sample
+from ..sample import Sample
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -41,22 +41,18 @@ class Learner(Model):
         scores = self.scores(x)
         return scores if self.classes else scores[:, 0]
 
-    def held_out(self, sample: Sample, seed: int, folds: int | None) -> Floats:
-        """Scores for `sample.patients`, each from a fit without that patient. Without `folds`, the quick way."""
-        scores = np.empty((len(sample.patients), len(sample.mean)))
-        scorer = self.fold_scorer(sample, seed)
-        for fold in split(sample, seed, folds or QUICK_FOLDS):
-            scores[fold.held] = _held_scores(scorer, fold, self.fold_settings())[fold.repeats]
-        return scores
+    def out_of_bag(self, sample: Sample) -> Floats | None:
+        """Scores for `sample.patients` that do not rest on that patient, if the learner has them without a refit."""
+        return None
 
     def fold_settings(self) -> Mapping[str, Any]:
-        """For the fits of `held_out`. A learner with one optimum, which it reaches, may add itself as the start."""
+        """For the fits of `held_out_scores`. A learner with one optimum, which it reaches, may add itself as the start."""
         return self.settings
 
     @classmethod
     def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
         """A learner overrides this to share work between folds, or between the settings tried on one fold."""
-        return lambda fold, **settings: cls(fold.training, seed, **settings).scores(sample.x[fold.distinct])
+        return lambda fold, **settings: cls(fold.training, seed, **settings).scores(fold.held_x)
 
 
 L = TypeVar("L", bound=Learner)
@@ -78,6 +74,18 @@ class Fold:
     def training(self) -> Sample:
         return self.sample.recounted(self.counts)
 
+    @cached_property
+    def held_x(self) -> Floats:
+        return self.sample.x.take(self.distinct, axis=0)
+
+    @cached_property
+    def learned_classes(self) -> Ints | None:
+        """The columns of the scores that the training rows can give. None if they hold a single value."""
+        y = self.sample.y[self.counts > 0]
+        if y.min() == y.max():
+            return None
+        return np.flatnonzero(np.bincount(y.astype(int))) if self.sample.classes else np.arange(1)
+
 
 def split(sample: Sample, seed: int, folds: int) -> Iterator[Fold]:
     """Folds of patients, not of distinct rows, stratified by class or by consecutive values."""
@@ -94,15 +102,29 @@ def split(sample: Sample, seed: int, folds: int) -> Iterator[Fold]:
         yield Fold(sample, sample.counts - held_counts, held, np.flatnonzero(held_counts), repeats)
 
 
+def held_out_scores(learners: Sequence[Learner], sample: Sample, seed: int, folds: int | None) -> list[Floats]:
+    """Each learner's scores for `sample.patients`, from fits without that patient. Without `folds`, the quick way."""
+    scores, refitted = [], []
+    for learner in learners:
+        if folds or (own := learner.out_of_bag(sample)) is None:
+            own = np.empty((len(sample.patients), len(sample.mean)))
+            refitted.append((own, learner.fold_scorer(sample, seed), learner.fold_settings()))
+        scores.append(own)
+    for fold in split(sample, seed, folds or QUICK_FOLDS):
+        for own, scorer, settings in refitted:
+            own[fold.held] = _held_scores(scorer, fold, settings)[fold.repeats]
+    return scores
+
+
 def _held_scores(scorer: FoldScorer, fold: Fold, settings: Mapping[str, Any]) -> Floats:
     """A class that the training rows lack scores 0."""
-    sample, y = fold.sample, fold.sample.y[fold.counts > 0]
-    scores = np.zeros((len(fold.distinct), len(sample.mean)))
-    columns = np.flatnonzero(np.bincount(y.astype(int))) if sample.classes else [0]
-    if y.min() < y.max():
-        scores[:, columns] = scorer(fold, **settings)
+    scores = np.zeros((len(fold.distinct), len(fold.sample.mean)))
+    if fold.learned_classes is not None:
+        scores[:, fold.learned_classes] = scorer(fold, **settings)
+    elif fold.sample.classes:
+        scores[:, int(fold.sample.y[fold.counts.argmax()])] = 1.0
     else:
-        scores[:, columns] = fold.training.mean
+        scores[:] = fold.training.mean
     return scores
 
 

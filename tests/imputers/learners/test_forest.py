@@ -4,8 +4,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from decision_eval.imputers.learners.forest import forest
-from decision_eval.imputers.learners.sample import Sample
 from decision_eval.imputers.learners.tree_kernel import bootstrap
+from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 

@@ -3,8 +3,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from decision_eval.imputers.learners import stack as module
-from decision_eval.imputers.learners.sample import Sample
 from decision_eval.imputers.learners.stack import FIRST_STAGE, THINNED, stack
+from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 

@@ -7,8 +7,8 @@ from sklearn.svm import SVC, SVR
 
 from decision_eval.imputers.learners import svm as module
 from decision_eval.imputers.learners import svm_kernel
-from decision_eval.imputers.learners.sample import Sample
 from decision_eval.imputers.learners.svm import APPROXIMATE, UNCONVERGED, quantile_sigma, svm
+from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 with_repeats = pytest.mark.parametrize("coarse", [False, True])

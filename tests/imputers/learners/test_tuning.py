@@ -9,9 +9,9 @@ from sklearn.svm import SVC
 
 from decision_eval.imputers.learners.boosting import LightGBM, XGBoost
 from decision_eval.imputers.learners.linear import linear
-from decision_eval.imputers.learners.sample import Sample
 from decision_eval.imputers.learners.svm import COSTS, Machine, svm
 from decision_eval.imputers.learners.tuning import UNTUNED, merit, split
+from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import problem_of, simulated
 
 

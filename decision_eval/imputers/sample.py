@@ -5,8 +5,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ...numerics.arrays import Floats, Ints
-from ...seeds import rng_for
+from ..numerics.arrays import Floats, Ints
+from ..seeds import rng_for
 
 
 def products(x: Floats, weights: Floats) -> Floats:
