@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,11 @@ class Sample:
         if len(starts) < len(y):
             x = x.take(starts, axis=0)
         return Sample(x, y[starts], np.diff(starts, append=len(y)), classes)
+
+    @cached_property
+    def shared(self) -> dict[object, Any]:
+        """Work on these rows that several fits need, by a name of their choosing."""
+        return {}
 
     @cached_property
     def patients(self) -> Ints:

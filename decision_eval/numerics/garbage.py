@@ -1,8 +1,11 @@
-"""Python's cycle collector, in the processes that are ours alone: a command, or a worker."""
+"""How memory is given back, in the processes that are ours alone: a command, or a worker."""
 
 import gc
 
 
 def collect_rarely() -> None:
-    """Importing the libraries makes half a million objects, and at its default the collector walks them all six times."""
+    # The libraries import as half a million objects, and by default the cycle collector walks them six times over.
     gc.set_threshold(50_000, 20, 100)
+    # glibc returns any block to the system that is larger than the largest that it has freed, and each fit would then
+    # fault its arrays in afresh. This one is never touched.
+    bytes(30_000_000)

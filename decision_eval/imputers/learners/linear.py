@@ -1,10 +1,10 @@
 """Linear, logistic and multinomial regression."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import softmax
 
 from ...numerics.arrays import Floats, Keys
 from ...numerics.regression import fit_logistic, with_intercept
@@ -33,11 +33,17 @@ class Equation(Model):
         scores += self.intercept
         if len(self.coef) > 1:
             for rows in chunks(len(x), len(self.coef)):
-                scores[rows] = softmax(scores[rows], axis=1)
+                scores[rows] = _softmax(scores[rows].T.copy()).T
         return scores
 
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
         return self.scores(x) if len(self.coef) > 1 else self.scores(x)[:, 0]
+
+
+def _softmax(by_class: Floats) -> Floats:
+    """The classes are added one by one, so that a row gives the same bits alone as among others."""
+    odds = np.exp(by_class - by_class.max(axis=0))
+    return odds / reduce(np.add, odds)
 
 
 class Linear(Learner):

@@ -1,7 +1,6 @@
 """Support vector classification and regression with the kernel exp(-sigma * distance**2)."""
 
 from dataclasses import replace
-from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,11 +9,12 @@ from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dpstrf, dtrtri
 from scipy.special import expit
 
-from ...numerics.arrays import Floats, Ints
+from ...numerics.arrays import Floats
 from ...seeds import rng_for, seed_for
 from ..problem import Model, Problem
-from ..sample import Sample, chunks, products
-from .svm_kernel import Dual, KernelRows, padded_radial, radial, solve_linear
+from ..sample import Sample, chunks
+from .radial_kernel import decisions, padded_columns, padded_radial, radial, votes
+from .svm_kernel import Dual, KernelRows, solve_linear
 from .tuning import Fold, FoldScorer, Learner, NonNegative, Positive, bounded, learn
 
 EXACT_ROWS, LANDMARKS = 2000, 200
@@ -115,23 +115,23 @@ class Nystrom:
 
 
 def _solver(sample: Sample, seed: int, sigma: float) -> Exact | Nystrom:
-    return Exact(sample.x, sigma) if len(sample.y) <= EXACT_ROWS else Nystrom(sample.x, sigma, seed)
+    """The kernel knows nothing of `y`, so all folds and costs share it: a held-out row just has no weight."""
+    if (key := (Machine, seed, sigma)) not in sample.shared:
+        sample.shared[key] = Exact(sample.x, sigma) if len(sample.y) <= EXACT_ROWS else Nystrom(sample.x, sigma, seed)
+    return sample.shared[key]
 
 
 class Machine(Learner):
-    """One machine for a number, or one per pair of classes. A decision is kernel(x, `vectors`) @ `coef` + `bias`."""
+    """One machine for a number, or one per pair of classes. A decision is `coef` @ kernel(`vectors`, x) + `bias`."""
 
     def __init__(self, sample: Sample, seed: int, cost: float, sigma: float, epsilon: float) -> None:
         self._fit(sample, _solver(sample, seed, sigma), cost, epsilon, {})
 
     @classmethod
     def fold_scorer(cls, sample: Sample, seed: int) -> FoldScorer:
-        """The kernel knows nothing of `y`, so all folds and costs share it: a held-out row just has no weight."""
-        solver = cache(partial(_solver, sample, seed))
-
         def scores(fold: Fold, cost: float, sigma: float, epsilon: float, near: Duals | None = None) -> Floats:
             machine = cls.__new__(cls)
-            machine._fit(replace(sample, counts=fold.counts), solver(sigma), cost, epsilon, near or {})
+            machine._fit(replace(sample, counts=fold.counts), _solver(sample, seed, sigma), cost, epsilon, near or {})
             return machine.scores(fold.held_x)
 
         return scores
@@ -162,23 +162,11 @@ class Machine(Learner):
                 self.duals[pair] = dual.astype(np.float32)
         coef, self.bias, converged = map(np.array, zip(*solutions, strict=True))
         support = coef.any(axis=0)
-        self.vectors, self.coef = solver.vectors[support], coef.compress(support, axis=1)
+        self.vectors, self.coef = padded_columns(solver.vectors[support]), padded_columns(coef.T[support])
         self.notes = solver.notes + (() if converged.all() else (UNCONVERGED,))
 
     def scores(self, x: Floats) -> Floats:
-        scores = np.empty((len(x), self.classes or 1))
-        for rows in chunks(len(x), max(self.coef.shape)):
-            decisions = products(radial(x[rows], self.vectors, self.sigma), self.coef) + self.bias
-            if self.classes > 2:
-                scores[rows] = _votes(decisions, self.pairs, self.classes)
-            else:
-                scores[rows] = expit(decisions * [-1, 1]) if self.classes else self.centre + self.scale * decisions
-        return scores
-
-
-def _votes(decisions: Floats, pairs: Ints, classes: int) -> Floats:
-    """Each class's wins, with its summed decisions squeezed in to break ties, as in scikit-learn. Between 0 and 1."""
-    table = np.zeros((len(decisions), classes, classes))
-    table[:, pairs[:, 1], pairs[:, 0]], table[:, pairs[:, 0], pairs[:, 1]] = decisions, -decisions
-    strength = table.sum(axis=2)
-    return ((table > 0).sum(axis=2) + 0.5 + strength / (3 * (np.abs(strength) + 1))) / classes
+        if self.classes > 2:
+            return votes(x, self.vectors, self.sigma, self.coef, self.bias, self.pairs)
+        decided = decisions(x, self.vectors, self.sigma, self.coef, self.bias)
+        return expit(decided * [-1, 1]) if self.classes else self.centre + self.scale * decided

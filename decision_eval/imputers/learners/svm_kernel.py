@@ -1,4 +1,4 @@
-"""The SVM's kernel matrix and solvers, compiled.
+"""The SVM's solvers, compiled.
 
 Both solvers maximise goal @ b - margin * sum(|b|) - b @ K @ b / 2 over low <= b <= high. That is the dual of
 regression, and with goals of -1 and 1, no margin and one-sided limits, the dual of classification.
@@ -12,17 +12,16 @@ from ...numerics.arrays import Floats, Ints, aligned, aligned_zeros
 from ...numerics.compiled import (
     add_multiple,
     dot,
-    exp_minus,
     f32,
     float_bits,
     helper,
     inlined,
     kernel,
     random_below,
-    squared_distances,
     u64,
 )
 from .prefetch import prefetch_row
+from .radial_kernel import padded_columns, radial_row
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
@@ -41,44 +40,11 @@ class Dual(NamedTuple):
     """Within the limits."""
 
 
-def radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
-    """exp(-sigma * distance**2) in single precision, shape (rows, vectors)."""
-    return padded_radial(x, vectors, sigma)[:, : len(vectors)]
-
-
-def padded_radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
-    """The same in one block of memory, with a few meaningless columns at the end."""
-    columns = _padded(vectors)
-    out = aligned((len(x), columns.shape[1]), f32)
-    _radial(out, np.ascontiguousarray(x, f32), columns, f32(sigma))
-    return out
-
-
-def _padded(vectors: Floats) -> Floats:
-    """The vectors as columns, with enough more that a loop over them ends on a whole processor register."""
-    columns = aligned_zeros((vectors.shape[1], -(-len(vectors) // 16) * 16), f32)
-    columns[:, : len(vectors)] = vectors.T
-    return columns
-
-
-@inlined
-def _radial_row(out: Any, point: Any, columns: Any, sigma: Any) -> None:
-    squared_distances(out, point, columns)
-    for t in range(len(out)):
-        out[t] = exp_minus(sigma * out[t])
-
-
-@kernel
-def _radial(out: Any, x: Any, columns: Any, sigma: Any) -> None:
-    for i in range(len(x)):
-        _radial_row(out[i], x[i], columns, sigma)
-
-
 class KernelRows:
     """The kernel matrix of `x`. A row is computed when the solver first asks for it, and kept for later problems."""
 
     def __init__(self, x: Floats, sigma: float) -> None:
-        self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), _padded(x), f32(sigma)
+        self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), padded_columns(x), f32(sigma)
         self.rows, self.slot_of = aligned((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
 
     def solve(self, dual: Dual) -> tuple[Floats, float, bool]:
@@ -110,7 +76,7 @@ def _computed(rows: Any, slot_of: Any, slots: int, i: Any, x: Any, columns: Any,
     """Give row i of the kernel matrix a slot, if it has none. Returns the number of slots in use."""
     if slot_of[i] < 0:
         slot_of[i] = slots
-        _radial_row(rows[slots], x[i], columns, sigma)
+        radial_row(rows[slots], x[i], columns, sigma)
     return max(slots, slot_of[i] + 1)
 
 

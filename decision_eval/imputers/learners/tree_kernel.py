@@ -78,7 +78,9 @@ def grow(sample: Sample, seeds: Keys, rules: Rules) -> tuple[Any, Keys]:
     roots, lists = np.empty(len(seeds), u64), np.empty((2 * len(data.ordered), m + 1), u32)
     sums = sample.counts.astype(f32), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
     work = lists, np.empty(m, np.uint8), np.arange(d, dtype=u32), np.empty((m + 1, 4), u64)
-    used = _grow(nodes, roots, seeds, *rules, *data, *sums, *work)
+    bits = len(sample.patients).bit_length()
+    packing = u64(bits if 2 < sample.classes <= 64 // bits else 0), np.empty(m, u64)
+    used = _grow(nodes, roots, seeds, *rules, *data, *packing, *sums, *work)
     return nodes[:used].copy(), roots
 
 
@@ -113,20 +115,43 @@ def _cut_numbers(
     return best, place
 
 
+# Adding to a class's count in memory waits for the last addition. So where they fit, all counts share one word, with
+# `bits` each. Otherwise `bits` is 0.
+
+
+@helper
+def _count_of(counts: Any, k: Any, bits: Any) -> float:
+    return np.float64(np.int64((counts >> (bits * u64(k))) & ((u64(1) << bits) - u64(1))))
+
+
 @helper
 def _cut_classes(
-    rows: Any, column: Any, bag: Any, labels: Any, shares: Any, left: Any, size: float, least: float, best: float
+    rows: Any,
+    column: Any,
+    bag: Any,
+    labels: Any,
+    bits: Any,
+    shares: Any,
+    left: Any,
+    size: float,
+    least: float,
+    best: float,
 ) -> tuple[float, int]:
     """The same for three or more classes, at a cost that does not grow with their number."""
-    left_size, squares, cross, purity, place = 0.0, 0.0, 0.0, 0.0, -1
+    left_size, squares, cross, purity, place, counts = 0.0, 0.0, 0.0, 0.0, -1, u64(0)
     for k in range(len(shares)):
         left[k], purity = 0.0, purity + shares[k] * shares[k]
     for i in range(len(rows) - 1):
         weight, k = np.float64(bag[rows[i]]), labels[rows[i]]
         left_size += weight
-        squares += weight * (2 * left[k] + weight)
+        if bits:
+            before = _count_of(counts, k, bits)
+            counts += u64(np.int64(weight)) << (bits * k)
+        else:
+            before = left[k]
+            left[k] += weight
+        squares += weight * (2 * before + weight)
         cross += weight * shares[k]
-        left[k] += weight
         deviations, sizes = squares + left_size * (left_size * purity - 2 * cross), left_size * (size - left_size)
         if deviations > best * sizes and sizes >= least and column[rows[i]] < column[rows[i + 1]]:
             best, place = deviations / sizes, i
@@ -146,12 +171,19 @@ def _two_values_numbers(rows: Any, column: Any, low: Any, bag: Any, mass: Any, m
 
 @helper
 def _two_values_classes(
-    rows: Any, column: Any, low: Any, bag: Any, labels: Any, shares: Any, sides: Any
+    rows: Any, column: Any, low: Any, bag: Any, labels: Any, bits: Any, packed: Any, shares: Any, sides: Any
 ) -> tuple[float, float]:
     """The same for three or more classes. `sides` counts each class on the left, then on the right."""
     left_size, deviations = 0.0, 0.0
-    for i in range(len(rows)):
-        sides[u64(2) * u64(labels[rows[i]]) + u64(column[rows[i]] > low)] += bag[rows[i]]
+    if bits:
+        counts = u64(0)
+        for i in range(len(rows)):
+            counts += packed[rows[i]] * u64(column[rows[i]] == low)
+        for k in range(len(shares)):
+            sides[2 * k] = _count_of(counts, k, bits)
+    else:
+        for i in range(len(rows)):
+            sides[u64(2) * u64(labels[rows[i]]) + u64(column[rows[i]] > low)] += bag[rows[i]]
     for k in range(len(shares)):
         left_size += sides[2 * k]
     for k in range(len(shares)):
@@ -207,6 +239,8 @@ def _grow(
     y: Any,
     labels: Any,
     patients: Any,
+    bits: Any,
+    packed: Any,
     bag: Any,
     mass: Any,
     shares: Any,
@@ -223,6 +257,8 @@ def _grow(
         state, drawn = bootstrap(bag, patients, seeds[tree]) if resample else seeds[tree], u64(0)
         for row in range(len(bag)):
             mass[row] = bag[row] * y[row]
+        for row in range(len(bag) if bits else 0):
+            packed[row] = u64(np.int64(bag[row])) << (bits * labels[row])
         for which in range(count):
             drawn = u64(0)
             for row in ordered[which]:
@@ -245,18 +281,21 @@ def _grow(
                 continue
             for k in range(classes):
                 shares[k] = 0.0
+            counts = u64(0)
             for i in range(len(rows)):
                 row = rows[i]
                 size += bag[row]
                 varying |= signatures[row] ^ signatures[first]
-                if classes > 2:
+                if bits:
+                    counts += packed[row]
+                elif classes > 2:
                     shares[labels[row]] += bag[row]
                 else:
                     total += mass[row]
             if classes == 2:
                 shares[0], shares[1] = size - total, total
             for k in range(classes):
-                shares[k] /= size
+                shares[k] = (_count_of(counts, k, bits) if bits else shares[k]) / size
             mean, least = total / size, leaf * (size - leaf)
 
             best, feature, under, over = gain / size, u32(0), f32(0), f32(0)
@@ -270,7 +309,7 @@ def _grow(
                 if list_of[candidate] >= 0:
                     in_order = lists[copy + u64(list_of[candidate])][start:end]
                     if classes > 2:
-                        best, place = _cut_classes(in_order, column, bag, labels, shares, left, size, least, best)
+                        best, place = _cut_classes(in_order, column, bag, labels, bits, shares, left, size, least, best)
                     else:
                         best, place = _cut_numbers(in_order, column, bag, mass, mean, size, least, best)
                     if place >= 0:
@@ -278,7 +317,9 @@ def _grow(
                 elif not bit_of[candidate] & ~varying:
                     low = limits[candidate, 0]
                     if classes > 2:
-                        deviations, left_size = _two_values_classes(rows, column, low, bag, labels, shares, sides)
+                        deviations, left_size = _two_values_classes(
+                            rows, column, low, bag, labels, bits, packed, shares, sides
+                        )
                     else:
                         deviations, left_size = _two_values_numbers(rows, column, low, bag, mass, mean)
                     sizes = left_size * (size - left_size)
