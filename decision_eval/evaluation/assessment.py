@@ -62,9 +62,8 @@ def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: NewRo
         recorder.add_imputations(new.rows, draws)
     if pipeline:
         completed = pipeline.completed(new.values, new.keys, draws if new.values is new.masked else None)
-        risks = pipeline.risk_of_draws(completed, new.gaps).reshape(-1, np.count_nonzero(new.rows))
-        for name, own in zip(("risks", "redrawn"), risks, strict=False):
-            recorder.add_risks(name, new.rows, own)
+        for name, risks in new.by_name(pipeline.risk_of_draws(completed, new.gaps)).items():
+            recorder.add_risks(name, new.rows, risks)
         if len(probes := patients.probes):
             recorder.add_probes(pipeline, probes, lambda: pipeline.completed(probes, patients.keys[: len(probes)]))
         recorder.add_thresholds([pipeline.thresholds])

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..imputers.base import Completed, Imputer
-from ..numerics.arrays import Bools, Floats, Keys
+from ..numerics.arrays import Bools, Floats, Ints, Keys
 from ..pipeline.final import RareLevels, recoded
 from ..pipeline.fitted import Filler
 from ..seeds import mix, seed_for
@@ -36,10 +36,10 @@ class NewPatients:
 
 
 class NewRows:
-    """One fold of them, prepared once for all methods. Where gaps are redrawn, each table has the rows a second time."""
+    """One fold of them, prepared once for all methods. Each table ends with the rows whose redrawn gaps differ."""
 
     def __init__(self, patients: NewPatients, rows: Bools) -> None:
-        self.patients, self.rows = patients, rows
+        self.patients, self.rows, self._count = patients, rows, np.count_nonzero(rows)
         self._filled: dict[tuple[Imputer, Imputer | None], list[Completed]] = {}
 
     @cached_property
@@ -54,7 +54,8 @@ class NewRows:
 
     @cached_property
     def keys(self) -> Keys:
-        return np.tile(self.patients.keys[self.rows], 1 if self.patients.redrawn is None else 2)
+        keys = self.patients.keys[self.rows]
+        return np.concatenate([keys, keys[self._differing]])
 
     @cached_property
     def gaps(self) -> Bools:
@@ -73,6 +74,22 @@ class NewRows:
             self._filled[key] = list(filler.fill(self.masked, self.keys))
         return self._filled[key]
 
+    def by_name(self, risks: Floats) -> dict[str, Floats]:
+        """A record's arrays for these patients, from a risk for each of the tables' rows."""
+        as_drawn, of_differing = risks[: self._count], risks[self._count :]
+        if self.patients.redrawn is None:
+            return {"risks": as_drawn}
+        redrawn = as_drawn.copy()
+        redrawn[self._differing] = of_differing
+        return {"risks": as_drawn, "redrawn": redrawn}
+
+    @cached_property
+    def _differing(self) -> Ints:
+        if (redrawn := self.patients.redrawn) is None:
+            return np.arange(0)
+        return np.flatnonzero((np.isnan(redrawn[self.rows]) != np.isnan(self.patients.values[self.rows])).any(axis=1))
+
     def _with_redrawn(self, values: Floats) -> Floats:
-        redrawn = self.patients.redrawn
-        return values[self.rows] if redrawn is None else np.vstack([values[self.rows], redrawn[self.rows]])
+        if (redrawn := self.patients.redrawn) is None:
+            return values[self.rows]
+        return np.vstack([values[self.rows], redrawn[self.rows][self._differing]])

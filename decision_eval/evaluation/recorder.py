@@ -79,7 +79,7 @@ class Recorder:
         if chosen := fitting.training_imputer.chosen:
             self.chosen.append(dict(chosen))
         for term, estimate in fitting.coefficients().items():
-            self.coefficients[term].append(estimate)
+            self.coefficients[term] += estimate
 
     def record(self) -> Record:
         if self.error:
@@ -89,8 +89,13 @@ class Recorder:
             arrays |= {name: arrays[name][self.trial.scored] for name in ("imputed", "drawn")}
             if np.array_equal(arrays["imputed"], arrays["drawn"]):
                 del arrays["drawn"]
-        coefficients = {term: np.mean(folds, axis=0).tolist() for term, folds in self.coefficients.items()}
+        width = len(Coefficient._fields)  # the folds' figures follow each other in one list
+        coefficients = {term: [_mean(own[k::width]) for k in range(width)] for term, own in self.coefficients.items()}
         whole_cohort = {term: list(coefficient) for term, coefficient in self.whole_cohort.items()}
         return Record(
             arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients, whole_cohort, self.group_estimates
         )
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values)

@@ -32,8 +32,13 @@ class Features:
         unscaled = Features(
             tuple(columns), log_floor, owner, np.concatenate(levels), np.zeros(len(owner)), np.ones(len(owner))
         )
-        raw = unscaled._raw(values)
-        centre, spread = np.nanmean(raw, axis=0), np.nanstd(raw, axis=0)
+        raw = unscaled._raw(values).T
+        gaps = np.isnan(raw)
+        raw[gaps], observed = 0.0, len(values) - np.count_nonzero(gaps, axis=1)
+        centre = raw.sum(axis=1) / observed
+        raw -= centre[:, None]
+        raw[gaps] = 0.0
+        spread = np.sqrt(np.square(raw, out=raw).sum(axis=1) / observed)
         return replace(unscaled, centre=centre, scale=np.where(spread > 1e-12 * np.abs(centre), spread, 1.0))
 
     @cached_property
@@ -60,7 +65,10 @@ class Features:
         wide = values.T.take(self.owner, axis=0)  # by feature, as NumPy is slow along a short row
         if len(dummies := self._dummies):
             levels = wide[dummies]
-            wide[dummies] = (levels == self.level[dummies, None]) + 0.0 * levels
+            marked = levels == self._marked_levels
+            levels *= 0  # a gap stays NaN
+            levels += marked
+            wide[dummies] = levels
         for j in np.flatnonzero(self.log_floor).tolist():
             wide[self.blocks[j].start] = self.modelled(j, values[:, j])
         return wide.T
@@ -68,6 +76,10 @@ class Features:
     @cached_property
     def _dummies(self) -> Ints:
         return np.flatnonzero(self.level)
+
+    @cached_property
+    def _marked_levels(self) -> Floats:
+        return self.level[self._dummies, None].astype(float)
 
     def modelled(self, j: int, cells: Floats) -> Floats:
         """Column j's values on its model scale."""

@@ -37,7 +37,7 @@ class ValidValues:
             into.clipped[j] = np.zeros(len(into.values), dtype=bool)
             into.clipped[j][rows] = (cells < low - slack) | (cells > high + slack)
         rounded = column.categorical or (whole and column.kind == "count")
-        into.values[rows, j] = (np.rint(cells) if rounded else cells).clip(self.low[j], self.high[j])
+        into.values[rows, j] = np.minimum(np.maximum(np.rint(cells) if rounded else cells, self.low[j]), self.high[j])
 
     def derive(self, into: Completed, gaps: Mapping[int, Ints]) -> None:
         """Replace the imputations of derived columns by what their completed parts give."""

@@ -21,7 +21,7 @@ class Logistic(Regression):
         return LogitEquation(*unstandardised(self.coef, centre, scale))
 
     def _maximise(self, x: Floats, y: Floats, penalty: Floats, like: Fit | None) -> Fit:
-        start = like.coef if like else np.append(logit(y.mean()), np.zeros(x.shape[1] - 1))
+        start = like.coef if like else np.append(logit(y.sum() / len(y)), np.zeros(x.shape[1] - 1))
         return fit_logistic(x, y, penalty=penalty, start=start)
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:

@@ -1,6 +1,7 @@
 """The decision model's design matrix. Knots and scales are learned from the training rows' observed values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
@@ -107,9 +108,9 @@ class Design:
             x, (numbers, dummies) = np.empty((len(self.names), len(table.values))), self._plain
             x[0], x[numbers.columns] = 1.0, (table.values.T[numbers.places] - numbers.constants) / numbers.scales
             x[dummies.columns] = table.values.T[dummies.places] == dummies.constants
-            computed = self._others | self._of(frozenset(table.shares))
+            computed = self._others | self.columns_of(table.shares)
         else:
-            x, computed = like.T.copy(), self._of(changed)
+            x, computed = like.T.copy(), self.columns_of(changed)
         for i in computed:
             x[i] = _product(self.products[i], table)
             if (self.centre[i], self.scale[i]) != (0, 1):
@@ -117,8 +118,17 @@ class Design:
                 x[i] /= self.scale[i]
         return x.T
 
-    def _of(self, columns: frozenset[int]) -> set[int]:
-        return {i for i, sources in enumerate(self.sources) if not columns.isdisjoint(sources)}
+    def columns_of(self, columns: Iterable[int]) -> set[int]:
+        """The design columns that need any of these cohort columns."""
+        return {i for j in columns for i in self._by_source.get(j, ())}
+
+    @cached_property
+    def _by_source(self) -> dict[int, list[int]]:
+        by_source = defaultdict(list)
+        for i, sources in enumerate(self.sources):
+            for j in sources:
+                by_source[j].append(i)
+        return by_source
 
     @cached_property
     def _plain(self) -> tuple[_Plain, _Plain]:

@@ -22,8 +22,9 @@ class Filler:
     imputer: Imputer
 
     def with_others_filled(self, values: Floats, keys: Keys) -> Floats:
-        if len(rows := np.flatnonzero(np.isnan(values).take(self.others, axis=1).any(axis=1))):
+        if (gaps := np.isnan(values).take(self.others, axis=1)).any():
             assert self.background, "it was fitted for patients who lack targets only"
+            rows = np.flatnonzero(gaps.any(axis=1))
             values, cells = values.copy(), np.ix_(rows, np.array(self.others))
             values[cells] = next(self.background.fill(values[cells], keys[rows])).values
         return values

@@ -1,5 +1,6 @@
 """Fitting one method's whole pipeline on the development patients."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -85,16 +86,13 @@ class Fitting:
         estimate, variance, share = rubin(estimates, variances)
         rows = int((~np.isnan(self.risks[0])).sum())
         degrees = degrees_of_freedom(len(models), share, max(rows - len(estimate), 1))
-        design = self.training.design
+        design, kept = self.training.design, self._strategy.kept
+        scale, of_targets = np.take(design.scale, kept), design.columns_of(self.recipe.targets)
+        figures = np.array([estimate[: len(kept)] / scale, variance[: len(kept)] / scale**2, degrees[: len(kept)]])
         return {
-            design.names[i]: Coefficient(
-                estimate[k] / design.scale[i],
-                variance[k] / design.scale[i] ** 2,
-                degrees[k],
-                float(not design.sources[i].isdisjoint(self.recipe.targets)),
-            )
-            for k, i in enumerate(self._strategy.kept)
-            if i and np.isfinite(estimate[k])
+            design.names[i]: Coefficient(own[0], own[1], own[2], float(i in of_targets))
+            for i, own in zip(kept, figures.T.tolist(), strict=True)
+            if i and math.isfinite(own[0])
         }
 
     def notes(self) -> set[str]:
