@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..imputers.answers import remembering_answers
 from ..imputers.registry import Method
 from ..numerics.arrays import Bools
 from ..pipeline.fitted import Filler, FittedPipeline
@@ -20,21 +21,25 @@ from .trial import Trial
 def assess(trial: Trial, pairs: Iterable[Pair | ExternalPair], methods: Sequence[Method]) -> dict[str, Record]:
     patients, recorders = NewPatients(trial), [Recorder(trial, method) for method in methods]
     for pair in pairs:
-        new = None if isinstance(pair, ExternalPair) or pair.new is None else NewRows(patients, pair.new)
-        for recorder in recorders:
-            if not recorder.error:
-                with recorder.attempt():
-                    if isinstance(pair, ExternalPair):
-                        _on_second_cohort(pair, recorder)
-                    elif new is None:
-                        _on_no_one(pair, recorder)
-                    elif pair.apparent:
-                        _on_training_rows(pair, new.rows, recorder)
-                    else:
-                        _on_fold(pair, new, recorder)
+        with remembering_answers():
+            _on_pair(pair, patients, [recorder for recorder in recorders if not recorder.error])
         if training := pair.local if isinstance(pair, ExternalPair) else pair.development:
             training.release()
     return {recorder.method.name: recorder.record() for recorder in recorders}
+
+
+def _on_pair(pair: Pair | ExternalPair, patients: NewPatients, recorders: Sequence[Recorder]) -> None:
+    new = None if isinstance(pair, ExternalPair) or pair.new is None else NewRows(patients, pair.new)
+    for recorder in recorders:
+        with recorder.attempt():
+            if isinstance(pair, ExternalPair):
+                _on_second_cohort(pair, recorder)
+            elif new is None:
+                _on_no_one(pair, recorder)
+            elif pair.apparent:
+                _on_training_rows(pair, new.rows, recorder)
+            else:
+                _on_fold(pair, new, recorder)
 
 
 def _on_fold(pair: Pair, new: NewRows, recorder: Recorder) -> None:

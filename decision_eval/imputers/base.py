@@ -89,7 +89,8 @@ def pool(draws: Floats, column: Column) -> Floats:
         return draws[0]
     if not column.categorical:
         return np.clip(draws.mean(axis=0), draws.min(axis=0), draws.max(axis=0))
-    votes = np.array([(draws == draw).sum(axis=0) for draw in draws])
+    levels = draws.astype(int) + np.arange(draws.shape[1]) * (int(draws.max(initial=0)) + 1)
+    votes = np.bincount(levels.ravel())[levels]
     return draws[votes.argmax(axis=0), np.arange(draws.shape[1])]
 
 

@@ -33,6 +33,8 @@ def default_settings(rows: int, features: int, categorical: bool) -> dict[str, i
 class Forest(Learner):
     """The trees' `nodes`, each tree's place among them in `roots`, and the `seeds` that say who was in its bag."""
 
+    slow_to_score = True
+
     def __init__(self, sample: Sample, seed: int, trees: int, mtry: int, leaf: int) -> None:
         _, self.centre, self.scale = sample.standard
         self.classes, self.seeds = sample.classes, rng_for(seed, "forest").integers(2**63, size=trees, dtype=np.uint64)

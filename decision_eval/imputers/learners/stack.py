@@ -62,6 +62,6 @@ class Stack(Model):
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
         out = np.empty((len(x), self.second.classes) if self.second.classes else len(x))
         for rows in chunks(len(x), len(self.centre) // 4):
-            first = np.hstack([learner.scores(x[rows])[:, self.columns] for learner in self.learners])
+            first = np.hstack([learner.shared_scores(x[rows])[:, self.columns] for learner in self.learners])
             out[rows] = self.second.predict((first - self.centre) / self.scale, keys[rows])
         return out

@@ -124,6 +124,8 @@ def _solver(sample: Sample, seed: int, sigma: float) -> Exact | Nystrom:
 class Machine(Learner):
     """One machine for a number, or one per pair of classes. A decision is `coef` @ kernel(`vectors`, x) + `bias`."""
 
+    slow_to_score = True
+
     def __init__(self, sample: Sample, seed: int, cost: float, sigma: float, epsilon: float) -> None:
         self._fit(sample, _solver(sample, seed, sigma), cost, epsilon, {})
 

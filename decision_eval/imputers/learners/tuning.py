@@ -11,6 +11,7 @@ from pydantic import Field
 
 from ...numerics.arrays import Floats, Ints, Keys
 from ...seeds import rng_for
+from ..answers import answer
 from ..problem import Model, Problem
 from ..sample import Sample
 
@@ -29,6 +30,8 @@ class Learner(Model):
 
     classes: int
     settings: Mapping[str, Any]
+    slow_to_score = False
+    """Whether `stack` should take the answers that the learner gave for its own method."""
 
     def __init__(self, sample: Sample, seed: int, **settings: Any) -> None:
         raise NotImplementedError
@@ -37,8 +40,11 @@ class Learner(Model):
         """Shape (n, classes), or (n, 1) for a number."""
         raise NotImplementedError
 
+    def shared_scores(self, x: Floats) -> Floats:
+        return answer(self.scores, x) if self.slow_to_score else self.scores(x)
+
     def predict(self, x: Floats, keys: Keys, draw: int = 0) -> Floats:
-        scores = self.scores(x)
+        scores = self.shared_scores(x)
         return scores if self.classes else scores[:, 0]
 
     def out_of_bag(self, sample: Sample) -> Floats | None:
