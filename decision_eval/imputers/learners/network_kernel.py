@@ -50,30 +50,37 @@ def _four_rows(source: Any, first: int, left: int) -> tuple[Any, Any, Any, Any]:
 
 
 @helper
-def _combine(out: Any, row: int, work: Any, weight: int, stride: int, source: Any, first: int, count: int) -> None:
-    """out[row] = the sum of `count` rows of `source`, from `first` on, times weights that lie `stride` apart."""
+def _combine(
+    out: Any, units: int, work: Any, weight: int, by_unit: int, by_row: int, source: Any, first: int, count: int
+) -> None:
+    """For each of the `units`, out[unit] = the weighted sum of `count` rows of `source`, from `first` on.
+
+    The weights start at `weight`, and lie `by_unit` and `by_row` apart. All units take four rows while those are cached.
+    """
     for j in range(0, count, 4):
         a, b, c, d = _four_rows(source, first + j, count - j)
-        at, left = weight + j * stride, count - j
-        p = work[TRIAL, at]
-        q = work[TRIAL, at + stride] if left > 1 else f32(0)
-        r = work[TRIAL, at + 2 * stride] if left > 2 else f32(0)
-        s = work[TRIAL, at + 3 * stride] if left > 3 else f32(0)
-        for t in range(out.shape[1]):
-            out[row, t] = (out[row, t] if j else f32(0)) + p * a[t] + q * b[t] + r * c[t] + s * d[t]
+        for unit in range(units):
+            at, left = weight + unit * by_unit + j * by_row, count - j
+            p = work[TRIAL, at]
+            q = work[TRIAL, at + by_row] if left > 1 else f32(0)
+            r = work[TRIAL, at + 2 * by_row] if left > 2 else f32(0)
+            s = work[TRIAL, at + 3 * by_row] if left > 3 else f32(0)
+            for t in range(out.shape[1]):
+                out[unit, t] = (out[unit, t] if j else f32(0)) + p * a[t] + q * b[t] + r * c[t] + s * d[t]
 
 
 @reduction
-def _correlate(work: Any, weight: int, errors: Any, row: int, source: Any, first: int, count: int) -> None:
-    """Add to the gradient of the weights that lead from `count` rows of `source` to the unit with errors[row]."""
+def _correlate(work: Any, weight: int, errors: Any, units: int, source: Any, first: int, count: int) -> None:
+    """Add to the gradient of the weights that lead from `count` rows of `source` to the `units` with these errors."""
     for j in range(0, count, 4):
         a, b, c, d = _four_rows(source, first + j, count - j)
-        p = q = r = s = f32(0)
-        for t in range(errors.shape[1]):
-            error = errors[row, t]
-            p, q, r, s = p + error * a[t], q + error * b[t], r + error * c[t], s + error * d[t]
-        for place in range(min(4, count - j)):
-            work[TRIAL_GRADIENT, weight + j + place] += (p, q, r, s)[place]
+        for unit in range(units):
+            p = q = r = s = f32(0)
+            for t in range(errors.shape[1]):
+                error = errors[unit, t]
+                p, q, r, s = p + error * a[t], q + error * b[t], r + error * c[t], s + error * d[t]
+            for place in range(min(4, count - j)):
+                work[TRIAL_GRADIENT, weight + unit * count + j + place] += (p, q, r, s)[place]
 
 
 @inlined
@@ -133,8 +140,8 @@ def _objective(
         work[TRIAL_GRADIENT, t] = f32(2) * decays[t] * work[TRIAL, t]
     loss += 0.5 * dot(work, TRIAL, work, TRIAL_GRADIENT)
     for block in range(len(y)):
+        _combine(hidden, size, work, 0, inputs, 1, x, block * inputs, inputs)
         for h in range(size):
-            _combine(hidden, h, work, h * inputs, 1, x, block * inputs, inputs)
             if softplus:
                 for t in range(rows):
                     slopes[h, t], hidden[h, t] = _logistic_and_softplus(hidden[h, t])
@@ -142,16 +149,14 @@ def _objective(
                 for t in range(rows):
                     hidden[h, t] = logistic = _logistic_and_softplus(hidden[h, t])[0]
                     slopes[h, t] = logistic * (f32(1) - logistic)
-        for k in range(len(out)):
-            _combine(out, k, work, size * inputs + k * (size + 1), 1, hidden, 0, size + 1)
+        _combine(out, len(out), work, size * inputs, size + 1, 1, hidden, 0, size + 1)
         loss += _errors(out, y, counts, block, classes, scratch)
-        for k in range(len(out)):
-            _correlate(work, size * inputs + k * (size + 1), out, k, hidden, 0, size + 1)
+        _correlate(work, size * inputs, out, len(out), hidden, 0, size + 1)
+        _combine(hidden, size, work, size * inputs, 1, size + 1, out, 0, len(out))  # now the errors that reach them
         for h in range(size):
-            _combine(scratch, 0, work, size * inputs + h, size + 1, out, 0, len(out))
             for t in range(rows):
-                slopes[h, t] *= scratch[0, t]
-            _correlate(work, h * inputs, slopes, h, x, block * inputs, inputs)
+                hidden[h, t] *= slopes[h, t]
+        _correlate(work, 0, hidden, size, x, block * inputs, inputs)
     return loss
 
 
