@@ -1,4 +1,7 @@
-"""The command line from start to finish, on small and large inputs, with --plan's estimate beside the real time."""
+"""Every command on the untuned cohorts, with --plan's estimate beside the real time.
+
+Run: python -m benchmarks.commands [small] [large] [wide].
+"""
 
 import os
 import re
@@ -8,19 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from .measure import DATA, isolated, megabytes
+from .measure import isolated, megabytes
 
 COMMAND = [sys.executable, "-m", "decision_eval"]
-STROKE = "age,sex,sbp,delay_hours,consciousness,subtype,atrial_fib,infarct_visible,arm_deficit,leg_deficit,dysphasia"
-SUPPORT = "age,sex,dzclass,num.co,scoma,meanbp,hrt,aps,alb,bili,pafi,bun"
-STUDIES = {
-    "acupuncture": "acupuncture.csv --target pf5 --baseline pf1 --bounds 0,100 --predictors group,age,pk1",
-    "indo_rct": "indo_rct.dta --outcome outcome --target risk --predictors group,risk,age,gender",
-    "ist_2000": "ist_2000.csv --outcome dead_6m --target consciousness",
-    "ist": f"ist.csv --outcome dead_6m --target sbp --predictors {STROKE} --replicates 2",
-    "support2": f"support2.csv --outcome hospdead --predictors {SUPPORT}",
-    "large": "large.csv --outcome dead_6m --target age --mechanisms mcar --rates 0.3 --replicates 2",
-}
 
 
 def timed(label: str, *arguments: object) -> float:
@@ -33,7 +26,7 @@ def _timed(label: str, *arguments: object) -> float:
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     wall = time.perf_counter() - start
-    assert status == 0, label
+    assert os.waitstatus_to_exitcode(status) in (0, 3), label  # 3: a few new patients have a problem
     print(
         f"{label:42} {wall:7.1f} s {usage.ru_utime + usage.ru_stime:7.1f} CPU s {megabytes(usage):6.0f} MB", flush=True
     )
@@ -46,30 +39,57 @@ def estimate(*arguments: object) -> float:
     return float(amount) * {"s": 1, "min": 60, "h": 3600}[unit]
 
 
-def main() -> None:
-    from .scaling import stroke_cohort  # here, to keep pandas out of the processes that measure memory
+def study(label: str, *arguments: object) -> None:
+    wall = timed(label, *arguments)
+    print(f"  --plan's estimate over the real time: {estimate(*arguments[:-2]) / wall:.2f}")
 
+
+def on_workload(name: str, out: Path) -> None:
+    from .untuned import WORKLOADS  # here, to keep pandas out of the processes that measure memory
+
+    first, second, settings, target = WORKLOADS[name]()
+    for file, frame in (("first", first), ("second", second), ("one", second[:1])):
+        frame.to_csv(out / f"{file}.csv", index=False)
+    flags = [part for key, value in settings.items() for part in (f"--{key.replace('_', '-')}", value)]
+    cohort, folder, model = [out / "first.csv", "--outcome", "event", *flags], out / "study", out / "model.json"
+    print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
+
+    timed("compare --plan", "compare", *cohort, "--plan")
+    study("compare, real gaps", "compare", *cohort, "--out", folder)
+    deleting = ["--target", target, "--mechanisms", "mcar", "--rates", 0.3]
+    study("compare --target, one scenario", "compare", *cohort, *deleting, "--out", out / "target")
+    few = ["--methods", "mode,expected,mice"]
+    study("compare --validate", "compare", *cohort, *few, "--validate", out / "second.csv", "--out", out / "other")
+    scanned = ",".join(first.columns[:8])
+    study("scan of eight predictors", "scan", *cohort, "--target", scanned, "--out", out / "scan")
+    timed("run, with nothing left to fit", "run", folder / "study.toml", "--out", folder)
+    timed("report", "report", folder)
+    expected = "mechanism,rate,method,metric,value,tolerance\nas-is,,mode,auc,0.5,0.5\n"
+    (out / "expected.csv").write_text(expected)
+    timed("check", "check", folder, "--against", out / "expected.csv")
+    timed("export", "export", folder, "--method", "expected", "--output", model, "--calculator", out / "page.html")
+    timed("compare --model", "compare", out / "second.csv", *cohort[1:], *few, "--model", model, "--out", out / "score")
+
+    output = ["--output", out / "result.csv", "--overwrite"]
+    for label, file in (("one patient", out / "one.csv"), ("new patients", out / "second.csv")):
+        timed(f"predict from the file, {label}", "predict", file, "--from", model, *output)
+        for method in ("mice", "stack"):
+            timed(f"predict by {method}, {label}", "predict", file, "--from", folder, "--method", method, *output)
+    timed("impute by lr, new patients", "impute", out / "second.csv", "--from", folder, "--method", "lr", *output)
+    timed("impute --draws, the cohort", "impute", out / "first.csv", "--from", folder, "--draws", *output)
+
+
+def main(*names: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch)
-        timed("--help", "--help")
-        for demo in ("ich", "breast-cancer", "bounded"):
-            timed(f"demo {demo}", "demo", demo, "--out", out / demo)
-        stroke_cohort(200_000).to_csv(out / "large.csv", index=False)
-        walls = {}
-        for name, flags in STUDIES.items():
-            file, *rest = flags.split()
-            path = (out if name == "large" else DATA) / file
-            walls[name] = timed(f"compare {name}", "compare", path, *rest, "--out", out / name)
-            print(f"  --plan's estimate over the real time: {estimate('compare', path, *rest) / walls[name]:.2f}")
-        for name in ("ist_2000", "support2"):
-            again = [out / name / "study.toml", "--out", out / f"{name} alone"]
-            alone = timed(f"{name} with one worker", "run", *again, "--jobs", 1)
-            print(f"  two workers against one: {alone / walls[name]:.2f}x")
-        for name in ("ist_2000", "ist"):
-            timed(f"report {name}", "report", out / name)
-        for patients in (1, 100_000):
-            new = stroke_cohort(patients)
-            new.assign(sbp=new["sbp"].mask(new.index % 3 == 0)).to_csv(out / "new.csv", index=False)
-            for verb, method in (("impute", "lr"), ("impute", "mice"), ("predict", "mice"), ("predict", "stack")):
-                files = [out / "new.csv", "--from", out / "ist", "--output", out / "result.csv"]
-                timed(f"{verb} {method}, {patients:,} patients", verb, *files, "--method", method)
+        if not names:
+            timed("--help", "--help")
+            timed("methods", "methods")
+            for demo in ("ich", "breast-cancer", "bounded"):
+                timed(f"demo {demo}", "demo", demo, "--out", Path(scratch, demo))
+        for name in names or ("small", "large", "wide"):
+            (out := Path(scratch, name)).mkdir()
+            on_workload(name, out)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

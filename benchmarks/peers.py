@@ -19,6 +19,9 @@ import pandas as pd
 
 from decision_eval.columns import Column
 from decision_eval.imputers.column_model import labels
+from decision_eval.imputers.cross_products import CrossProducts
+from decision_eval.imputers.features import Features
+from decision_eval.imputers.learners.linear import Equation
 from decision_eval.imputers.problem import Feature, Problem
 from decision_eval.imputers.registry import METHODS
 from decision_eval.numerics.arrays import Floats
@@ -32,6 +35,8 @@ SIZES = ((300, 12), (2_000, 12), (20_000, 12), (1_000, 200))
 """Training patients and features."""
 SCORED = 5_000
 """Further new patients, who are not timed but make the errors precise."""
+LEAST_SECONDS = 0.5
+"""A quick fit is repeated for this long."""
 PEER_NAMES = {"svm": "libsvm or liblinear", "xgboost": "XGBoost", "lightgbm": "LightGBM"}
 IN_R = {"rf": "ranger", "nn": "nnet"}
 Run = tuple[float, Floats]
@@ -62,15 +67,15 @@ class Task:
         return 3 if self.x[: self.n].size < 100_000 else 1
 
     def timed(self, fit: Callable[[Floats, Floats], Callable[[Floats], Floats]]) -> Run:
-        """The least of the repeats, after a small fit that loads the library."""
+        """The lower quartile of the repeats, after a small fit that loads the library."""
         fit(self.x[:300], self.y[:300])(self.x[:5])
-        least = np.inf
-        for _ in range(self.repeats):
+        times: list[float] = []
+        while len(times) < self.repeats or sum(times) < LEAST_SECONDS:
             start = time.process_time()
             predict = fit(self.x[: self.n], self.y[: self.n])
             predict(self.x[self.n : -SCORED])
-            least = min(least, time.process_time() - start)
-        return least, predict(self.x[self.n :])
+            times.append(time.process_time() - start)
+        return float(np.quantile(times, 0.25)), predict(self.x[self.n :])
 
     def error(self, predicted: Floats) -> float:
         """The share misclassified, or the root mean squared error."""
@@ -89,7 +94,23 @@ def here(name: str, task: Task) -> tuple[Run, Mapping[str, Any]]:
         settings.update(getattr(model, "settings", {}))
         return lambda new: labels(model.predict(new, np.arange(len(new), dtype=np.uint64)))
 
-    return task.timed(fit), settings
+    return task.timed(least_squares(task) if name == "lr" and not task.classes else fit), settings
+
+
+def least_squares(task: Task) -> Callable[[Floats, Floats], Callable[[Floats], Floats]]:
+    """How the method `lr` fits a number: from the whole table's cross-products, which its other columns would share."""
+    table, d = np.column_stack([task.x, task.y]), task.x.shape[1]
+    columns = tuple(Column(f"x{j}", "continuous") for j in range(d + 1))
+    features = Features(
+        columns, np.zeros(d + 1), np.arange(d + 1), np.zeros(d + 1, int), np.zeros(d + 1), np.ones(d + 1)
+    )
+
+    def fit(x: Floats, y: Floats) -> Callable[[Floats], Floats]:
+        products = CrossProducts(features, table[: len(y)])
+        coef = products.solve(products.without(np.arange(0)), products.response(d), products.used(np.arange(d))).coef
+        return lambda new: Equation(coef[-1:], coef[None, :d]).scores(new)[:, 0]
+
+    return fit
 
 
 def in_r(package: str, task: Task, settings: Mapping[str, Any]) -> Run:

@@ -10,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .commands import STUDIES
 from .measure import DATA
 
+SUPPORT = "age,sex,dzclass,num.co,scoma,meanbp,hrt,aps,alb,bili,pafi,bun"
+STUDIES = {
+    "ist_2000": "ist_2000.csv --outcome dead_6m --target consciousness",
+    "support2": f"support2.csv --outcome hospdead --predictors {SUPPORT}",
+}
 SCANNED_REPLICATES = 1
 """On both sides. The default of ten would take ten times as long."""
 

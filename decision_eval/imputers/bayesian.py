@@ -111,6 +111,6 @@ class ColumnRegression:
             fit = products.solve(remaining if last else remaining.copy(order="F"), match.response, self._used)
             if self._donors is None:
                 return NormalPosterior(fit, seed)
-            means = (products.x @ fit.coef).take(match.rows)
+            means = _means(products.x, match.rows, fit.coef)
             matches.append((fit, Donors(means, self._donors, seed + number, match.labels)))
         return MatchingPosterior(self._values, matches, self._levels)

@@ -49,7 +49,7 @@ class CrossProducts:
         """`x` is copied. From then on, change it through `put` alone."""
         self.features, self.x = features, np.column_stack([x, np.ones(len(x))])
         """The features, and a last column of ones."""
-        self._total = np.asfortranarray(self.x.T @ self.x)
+        self._total = (self.x.T @ self.x).T  # symmetric, and so in the order that BLAS wants
 
     def put(self, rows: Ints, j: int, cells: Floats) -> None:
         """As `Features.put`."""

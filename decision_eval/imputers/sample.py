@@ -49,6 +49,8 @@ class Sample:
         if len(alike):
             order = order[np.lexsort((y[order], places[order]))]
         x, y = np.ascontiguousarray(x.take(order, axis=0), dtype=float), y[order].astype(float)
+        if not len(alike):
+            return Sample(x, y, np.ones(len(y), int), classes)
         first = np.ones(len(y), bool)
         first[alike + 1] = (y[alike] != y[alike + 1]) | (x[alike] != x[alike + 1]).any(axis=1)
         starts = np.flatnonzero(first)

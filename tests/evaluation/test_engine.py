@@ -189,3 +189,13 @@ def test_the_store_is_private_and_a_newer_format_is_refused(tmp_path):
     for action in (lambda: de.load(tmp_path), lambda: quick(out=tmp_path)):
         with pytest.raises(de.InputError, match=r"format 99.*Upgrade"):
             action()
+
+
+def test_quick_methods_share_a_task_only_where_enough_are_left_and_that_changes_no_number(tasks_run):
+    settings = {"methods": ["mode", "knn", "mice", "rf", "stack"], "mechanisms": "mar-2:1", "jobs": 1}
+    apart = quick(replicates=3, **settings).replicates()
+    assert len([task for task in tasks_run if task[0]]) == 3 * 4
+    tasks_run.clear()
+    together = quick(replicates=4, **settings).replicates()
+    assert len([task for task in tasks_run if task[0]]) == 4
+    assert_frame_equal(together.query("replicate < 4").reset_index(drop=True), apart)

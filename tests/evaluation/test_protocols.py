@@ -13,8 +13,10 @@ from sklearn.metrics import roc_auc_score
 
 from decision_eval.evaluation import protocols
 from decision_eval.evaluation.assessment import assess
+from decision_eval.evaluation.new_patients import NewPatients
 from decision_eval.evaluation.records import REFERENCE, Scenario
 from decision_eval.imputers.registry import METHODS
+from decision_eval.pipeline.fitting import Fitting
 from tests.cohorts import case_of, cell, clinic, quick, visits
 
 SCENARIO = Scenario("mcar", 0.3)
@@ -186,3 +188,13 @@ def test_the_score_behind_a_cutoff_never_fills_a_training_rows_predictor():
     first, second = (assess(t, protocols.apparent(t), [METHODS["lr"]])["lr"].arrays["imputed"] for t in both)
     predictor = np.nonzero(trial.deleted)[1] == 0
     assert (first == second)[predictor].all() and (first != second).any()
+
+
+@pytest.mark.parametrize("name", ["indicator", "submodels", "knn", "mice", "stack"])
+def test_redrawn_risks_are_those_of_the_fold_s_pipeline_asked_by_itself(name):
+    case = case_of(clinic(200), methods=[name], mechanisms="mar-2:1")
+    trial, method = case.trial(Scenario("mar-2:1", 0.3), 0), case.method(name)
+    pair, patients = next(protocols.folds_of(trial)), NewPatients(trial)
+    alone = Fitting(pair.development, method).pipeline.risk(patients.redrawn[pair.new], patients.keys[pair.new])
+    assert (alone != first_fold(trial, method)).mean() > 0.2
+    assert first_fold(trial, method, "redrawn") == approx(alone, rel=1e-6)

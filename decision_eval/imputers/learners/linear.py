@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dposv
 
 from ...numerics.arrays import Floats, Keys
@@ -49,20 +50,19 @@ def _softmax(by_class: Floats) -> Floats:
 class Linear(Learner):
     def __init__(self, sample: Sample, seed: int, penalty: float, near: Equation | None = None) -> None:
         self.classes, converged = sample.classes, True
-        centre = sample.counts @ sample.x / sample.counts.sum()
-        design = with_intercept(sample.x - centre)
-        ridge = np.r_[0.0, np.full(len(centre), penalty)]
+        centre = (sample.counts / sample.counts.sum()) @ sample.x
+        centred, ridge = sample.x - centre, np.append(0.0, np.full(len(centre), penalty))
         if not self.classes:
-            coef = np.r_[sample.mean, _least_squares(design, sample, penalty)][None]
+            coef = np.append(sample.mean, _least_squares(centred, sample, penalty))[None]
         elif (self.classes - 1) * len(ridge) <= NEWTON_COEFFICIENTS:
             start = np.zeros((self.classes - 1, len(ridge)))
             start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
             if near and len(near.coef) == self.classes:
                 start = np.column_stack([near.intercept + near.coef @ centre, near.coef])[1:]
-            fit = fit_logistic(design, sample.y, self.classes, ridge, sample.counts.astype(float), start, 1e-3)
+            fit = fit_logistic(with_intercept(centred), sample.y, self.classes, ridge, sample.counts, start, 1e-3)
             coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
         else:
-            coef, converged = _quasi_newton(design, sample, penalty)
+            coef, converged = _quasi_newton(centred, sample, penalty)
         self.equation = Equation(coef[:, 0] - coef[:, 1:] @ centre, np.ascontiguousarray(coef[:, 1:]))
         self.notes = () if converged else (UNCONVERGED,)
 
@@ -77,17 +77,20 @@ class Linear(Learner):
         return self.equation
 
 
-def _cross_products(design: Floats, sample: Sample) -> Floats:
-    weighted = design[:, 1:] if sample.counts.max() == 1 else design[:, 1:] * np.sqrt(sample.counts)[:, None]
-    return weighted.T @ weighted
+def _cross_products(centred: Floats, sample: Sample) -> Floats:
+    """Only the lower triangle holds."""
+    weighted = centred if sample.counts.max() == 1 else centred * np.sqrt(sample.counts)[:, None]
+    return dsyrk(1.0, weighted.T, lower=1)
 
 
-def _least_squares(design: Floats, sample: Sample, penalty: float) -> Floats:
-    products, moments = _cross_products(design, sample), (sample.counts * (sample.y - sample.mean)) @ design[:, 1:]
-    factor, slopes, singular = dposv(products + penalty * np.eye(len(products)), moments)
-    if not singular and factor.diagonal().min() ** 2 > 1e-6 * max(products.diagonal().max(), 1.0):
+def _least_squares(centred: Floats, sample: Sample, penalty: float) -> Floats:
+    products, moments = _cross_products(centred, sample), (sample.counts * (sample.y - sample.mean)) @ centred
+    largest = max(products.diagonal().max(), 1.0)
+    np.fill_diagonal(products, products.diagonal() + penalty)
+    factor, slopes, singular = dposv(products, moments, lower=1, overwrite_a=1)
+    if not singular and factor.diagonal().min() ** 2 > 1e-6 * largest:
         return slopes
-    axes, spread = _principal_axes(products)
+    axes, spread = _principal_axes(_cross_products(centred, sample))
     return axes @ (moments @ axes / (spread + penalty))
 
 
@@ -98,11 +101,11 @@ def _principal_axes(products: Floats) -> tuple[Floats, Floats]:
     return axes[:, varying], spread[varying]
 
 
-def _quasi_newton(design: Floats, sample: Sample, penalty: float) -> tuple[Floats, bool]:
+def _quasi_newton(centred: Floats, sample: Sample, penalty: float) -> tuple[Floats, bool]:
     """The optimum of `fit_logistic` without its Hessian, whose cost is the square of classes times features."""
     from scipy.optimize import minimize
 
-    axes, spread = _principal_axes(_cross_products(design, sample))
+    design, (axes, spread) = with_intercept(centred), _principal_axes(_cross_products(centred, sample))
     basis = np.zeros((1 + len(spread), design.shape[1]))
     basis[0, 0], basis[1:, 1:] = 1.0, axes.T
     # In these units the Hessian at the start is close to the identity.

@@ -92,7 +92,11 @@ class Neighbours(Model):
 
 
 def _index_of(sample: Sample, k: int) -> Index:
-    distinct = np.flatnonzero(np.append(True, (sample.x[1:] != sample.x[:-1]).any(axis=1)))
+    # Most rows differ from the one before in their first few features, and the rest need no look.
+    x, first = sample.x, np.append(True, (sample.x[1:, :4] != sample.x[:-1, :4]).any(axis=1))
+    unsure = np.flatnonzero(~first)
+    first[unsure] = (x[unsure] != x[unsure - 1]).any(axis=1)
+    distinct = np.flatnonzero(first)
     starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
     points = sample.x if len(distinct) == len(sample.x) else sample.x.take(distinct, axis=0)
     return Index(points, starts, np.diff(starts, append=len(sample.patients)), k)

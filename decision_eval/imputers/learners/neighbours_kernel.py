@@ -8,23 +8,32 @@ from ...numerics.arrays import Floats, Ints, Keys, aligned
 from ...numerics.compiled import f32, helper, kernel, random_below, reduction, squared_distances, u64
 
 CELL = 128
+LONG_ROW = 40
+ROUNDING = 1e-6
+"""Per feature, twice the most that single precision can move a squared distance, over the row's squared length."""
 TIE = 1e-9
 """Squared distances this close, relatively, are equal: 69 and 71 are both one year from 70 after scaling too."""
-
-
-def screened(x: Floats, points: Floats) -> Floats:
-    """Rough squared distances to every one of `points`, which are as `for_screening` gives them: one matrix product."""
-    rows = np.empty((len(x), len(points)), f32)
-    rows[:, :-2], rows[:, -2], rows[:, -1] = x, np.einsum("ij,ij->i", x, x), 1
-    return rows @ points
 
 
 def for_screening(points: Floats) -> Floats:
     """Shape (features + 2, points), padded to whole cells with points that are far from everyone."""
     rows = np.zeros((-(-len(points) // CELL) * CELL, points.shape[1] + 2), f32)
-    np.multiply(points, -2, out=rows[: len(points), :-2])
-    rows[:, -2], rows[:, -1], rows[: len(points), -1] = 1, 1e30, np.einsum("ij,ij->i", points, points)
+    rows[len(points) :, -1] = 1e30
+    _extend(rows, np.ascontiguousarray(points), -2.0, 1)
     return rows.T
+
+
+@kernel
+def _extend(out: Any, x: Any, factor: float, place: int) -> None:
+    """Each row times `factor`, then a 1 and its squared length, which takes this `place` of the two.
+
+    With a factor of 1 in place 0 against -2 in place 1, two rows' product is their squared distance.
+    """
+    d = x.shape[1]
+    for i in range(len(x)):
+        for j in range(d):
+            out[i, j] = factor * x[i, j]
+        out[i, d + place], out[i, d + 1 - place] = _squared_length(x[i]), 1
 
 
 def search(
@@ -38,14 +47,23 @@ def search(
     """
     found, searched = np.empty((len(x), k), int), probes.shape[1] * CELL
     x, probes = np.ascontiguousarray(x, float), np.ascontiguousarray(probes)
-    slack = 1e-6 * (x.shape[1] + 4) * np.einsum("ij,ij->i", x, x) + 1e-30  # the most that rounding can take or add
+    _extend(extended := np.empty((len(x), x.shape[1] + 2), f32), x, 1.0, 0)
+    slack = ROUNDING * (x.shape[1] + 4) * extended[:, -2].astype(float) + 1e-30
     if cells.ndim == 2:
-        screen = np.empty((0, 0), f32), np.empty((0, 0, 0), f32), screened(x, cells).reshape(len(x), -1, CELL)
+        screen = np.empty((0, 0), f32), np.empty((0, 0, 0), f32), (extended @ cells).reshape(len(x), -1, CELL)
     else:
         screen = x.astype(f32), cells, aligned((1, probes.shape[1], CELL), f32)
     work = aligned((CELL,), f32), np.empty(k), np.empty(searched), np.empty(searched, int)
     _search(found, x, states, probes, points, starts, sizes, slack, *screen, *work)
     return found
+
+
+@reduction
+def _squared_length(a: Any) -> float:
+    total = 0.0
+    for j in range(len(a)):
+        total += a[j] * a[j]
+    return total
 
 
 @reduction
@@ -66,6 +84,19 @@ def _at_least_kth(values: Any, k: int) -> Any:
             below = np.int32(below + (f32(values[t]).view(np.int32) < trial))
         bits = trial if below < k else bits
     return np.int32(min(bits + (1 << 16), 0x7F800000)).view(f32)
+
+
+@helper
+def _kth(smallest: Any, squares: Any, near: Any, sizes: Any) -> float:
+    """Fill `smallest` with the least of `squares`, each once for each of its point's patients, and return the last."""
+    for place in range(len(smallest)):
+        smallest[place] = 1e300
+    for candidate in range(len(squares)):
+        square, copies, place = squares[candidate], sizes[near[candidate]], len(smallest) - 1
+        while place >= 0 and smallest[place] > square:
+            shifted = smallest[place - copies] if place >= copies else square
+            smallest[place], place = max(shifted, square), place - 1
+    return smallest[-1]
 
 
 @kernel
@@ -98,24 +129,24 @@ def _search(
                 squared_distances(rough[probe], rough_x[i], cells[probes[i, probe]])
             for t in range(len(least)):
                 least[t] = rough[probe, t] if rough[probe, t] < least[t] else least[t]
-        bound = f32(_at_least_kth(least, k) * 1.004 + slack[i])
+        bound = f32(_at_least_kth(least, k) * (1.001 + ROUNDING * x.shape[1]) + slack[i])
 
         candidates = 0
         for t in range(len(least)):
             if least[t] <= bound:
                 for probe in range(len(rough)):
                     near[u64(candidates)] = point = probes[i, probe] * CELL + t
+                    squares[u64(candidates)] = rough[probe, t]
                     candidates += (rough[probe, t] <= bound) & (point < len(points))
-        for place in range(k):
-            smallest[place] = 1e300
+        # A long row is slow to measure again, and only those near the k-th can be on the wrong side of it.
+        kth, doubt = 0.0, np.inf
+        if x.shape[1] > LONG_ROW:
+            kth = _kth(smallest, squares[:candidates], near, sizes)
+            doubt = 1.5 * (slack[i] + ROUNDING * (x.shape[1] + 4) * kth)
         for candidate in range(candidates):
-            point = near[candidate]
-            square = _squared_distance(points[point], x[i])
-            squares[candidate], copies, place = square, sizes[point], k - 1
-            while place >= 0 and smallest[place] > square:  # insert it once for each of its patients
-                shifted = smallest[place - copies] if place >= copies else square
-                smallest[place], place = max(shifted, square), place - 1
-        if smallest[k - 1] == 1e300:
+            if abs(squares[candidate] - kth) <= doubt:
+                squares[candidate] = _squared_distance(points[near[candidate]], x[i])
+        if _kth(smallest, squares[:candidates], near, sizes) == 1e300:
             raise ValueError("A feature is not finite.")
 
         sure, ties, pool = 0, 0, 0

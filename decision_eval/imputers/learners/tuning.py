@@ -52,7 +52,7 @@ class Learner(Model):
         return None
 
     def fold_settings(self) -> Mapping[str, Any]:
-        """For the fits of `held_out_scores`. A learner with one optimum, which it reaches, may add itself as the start."""
+        """For `held_out_scores`. A learner with one optimum, which it reaches, may add itself as the start."""
         return self.settings
 
     @classmethod

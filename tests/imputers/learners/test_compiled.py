@@ -15,7 +15,7 @@ def test_a_kernel_runs_where_neither_the_installation_nor_the_home_can_be_writte
     (tmp_path / "home").touch()
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("NUMBA", "XDG"))}
     code = (
-        "import numpy as np; from decision_eval.imputers.learners import svm_kernel as module; "
+        "import numpy as np; from decision_eval.imputers.learners import radial_kernel as module; "
         "print(module.__file__, module.radial(np.zeros((1, 1)), np.ones((1, 1)), 1.0)[0, 0], sep='\\n')"
     )
     run = subprocess.run(

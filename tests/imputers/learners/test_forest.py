@@ -9,7 +9,7 @@ from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("classes", [0, 2, 3, 7])
 def test_a_tree_is_scikit_learn_s_on_the_same_bootstrap_rows(classes):
     x, y = simulated(1500, classes)
     x[:, 1], x[:, 2] = x[:, 1] > 1, x[:, 2].round()
@@ -34,7 +34,7 @@ def test_the_forest_and_its_out_of_bag_scores_follow_scikit_learn_s(classes):
     sample, model = Sample.of(x, y, classes), forest(problem_of(x, y, classes), trees=1000, mtry=2, leaf=1)
     kind = RandomForestClassifier if classes else RandomForestRegressor
     oracle = kind(200, max_features=2, oob_score=True, random_state=0).fit(sample.x, sample.y)
-    new, held = simulated(200, seed=1)[0], model.held_out(sample, 1, None)
+    new, held = simulated(200, seed=1)[0], model.out_of_bag(sample)
     if classes:
         gaps = predicted(model, new) - oracle.predict_proba(new), held - oracle.oob_decision_function_
     else:
@@ -44,7 +44,7 @@ def test_the_forest_and_its_out_of_bag_scores_follow_scikit_learn_s(classes):
 
 def test_a_patient_in_every_bag_gets_the_mean():
     x, y = simulated(30)
-    held = forest(problem_of(x, y), trees=1).held_out(Sample.of(x, y, 0), 1, None)
+    held = forest(problem_of(x, y), trees=1).out_of_bag(Sample.of(x, y, 0))
     assert 12 < np.isclose(held, y.mean()).sum() < 26
 
 

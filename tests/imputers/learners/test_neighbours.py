@@ -62,3 +62,18 @@ def test_rows_that_single_precision_cannot_tell_apart_are_still_ranked_rightly(k
     far = 30 + 3e-6 * x
     model = neighbours(problem_of(far[:600], y[:600]), k=k)
     np.testing.assert_array_equal(predicted(model, far[600:]), np.median(y[found], axis=1))
+
+
+@pytest.mark.parametrize("k", [1, 10])
+@pytest.mark.parametrize(("offset", "spread"), [(0, 1), (3, 0.01), (30, 3e-6)])
+def test_long_rows_are_ranked_rightly_though_few_are_measured_twice(k, offset, spread):
+    x, y = simulated(900, features=120)
+    found = NearestNeighbors(n_neighbors=k).fit(x[:600]).kneighbors(x[600:])[1]
+    model = neighbours(problem_of(offset + spread * x[:600], y[:600]), k=k)
+    np.testing.assert_array_equal(predicted(model, offset + spread * x[600:]), np.median(y[found], axis=1))
+
+
+def test_ties_between_long_rows_fall_evenly():
+    x = np.vstack([np.eye(50)[:4], 2 * np.eye(50)]) * 1.1 + 0.7
+    values = predicted(nearest(problem_of(x, range(54))), np.full((4000, 50), 0.7))
+    np.testing.assert_allclose(np.bincount(values.astype(int)) / 4000, [0.25] * 4, atol=0.03)

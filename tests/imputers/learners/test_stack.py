@@ -4,6 +4,7 @@ from sklearn.svm import SVR
 
 from decision_eval.imputers.learners import stack as module
 from decision_eval.imputers.learners.stack import FIRST_STAGE, THINNED, stack
+from decision_eval.imputers.learners.tuning import held_out_scores
 from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
@@ -13,7 +14,7 @@ def test_the_second_stage_is_an_svm_on_the_shared_learners_out_of_fold_predictio
     problem, sample, new = problem_of(x, y), Sample.of(x, y, 0), simulated(50, seed=1)[0]
     model = stack(problem)
     learners = [problem.fit(name, None) for name in FIRST_STAGE]  # already fitted, so None is never called
-    held = np.hstack([learner.held_out(sample, problem.seed, None) for learner in learners])
+    held = np.hstack(held_out_scores(learners, sample, problem.seed, None))
     scaler = StandardScaler().fit(held)
     oracle = SVR().fit(scaler.transform(held), (sample.y - y.mean()) / y.std())
     expected = oracle.predict(scaler.transform(np.column_stack([predicted(learner, new) for learner in learners])))
@@ -24,7 +25,9 @@ def test_no_first_stage_score_knows_its_own_patient_s_value():
     x, y = simulated(400)[0], np.arange(400.0) % 2
     problem, sample = problem_of(x, y, 2), Sample.of(x, y, 2)
     for name, learner in FIRST_STAGE.items():
-        assert np.corrcoef(problem.fit(name, learner).held_out(sample, 1, None)[:, 1], sample.y)[0, 1] < 0.15
+        assert (
+            np.corrcoef(held_out_scores([problem.fit(name, learner)], sample, 1, None)[0][:, 1], sample.y)[0, 1] < 0.15
+        )
     assert np.corrcoef(predicted(problem.fit("rf", None), x)[:, 1], y)[0, 1] > 0.8
 
 

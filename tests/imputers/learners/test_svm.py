@@ -7,6 +7,7 @@ from sklearn.svm import SVC, SVR
 
 from decision_eval.imputers.learners import svm as module
 from decision_eval.imputers.learners import svm_kernel
+from decision_eval.imputers.learners.radial_kernel import radial
 from decision_eval.imputers.learners.svm import APPROXIMATE, UNCONVERGED, quantile_sigma, svm
 from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
@@ -16,7 +17,7 @@ with_repeats = pytest.mark.parametrize("coarse", [False, True])
 
 def test_the_kernel_is_right_to_single_precision():
     x = simulated(100)[0]
-    np.testing.assert_allclose(svm_kernel.radial(x, x[:33], 2.0), rbf_kernel(x, x[:33], gamma=2.0), atol=1e-6)
+    np.testing.assert_allclose(radial(x, x[:33], 2.0), rbf_kernel(x, x[:33], gamma=2.0), atol=1e-6)
 
 
 @with_repeats
@@ -45,10 +46,9 @@ def test_numbers_get_libsvm_s_regression_at_its_default_settings(coarse):
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_the_approximation_is_declared_and_about_as_accurate(classes, monkeypatch):
     x, y = simulated(5000, classes)
-    problem = problem_of(x[:2100], y[:2100], classes)
-    approximate = svm(problem)
+    approximate = svm(problem_of(x[:2100], y[:2100], classes))
     monkeypatch.setattr(module, "EXACT_ROWS", 2100)
-    exact = svm(problem)
+    exact = svm(problem_of(x[:2100], y[:2100], classes))
     assert (approximate.notes, exact.notes) == ((APPROXIMATE,), ())
     assert error(predicted(approximate, x[2100:]), y[2100:]) < 1.03 * error(predicted(exact, x[2100:]), y[2100:])
 

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from decision_eval.imputers.learners.boosting import LightGBM, XGBoost
 from decision_eval.imputers.learners.linear import linear
 from decision_eval.imputers.learners.svm import COSTS, Machine, svm
-from decision_eval.imputers.learners.tuning import UNTUNED, merit, split
+from decision_eval.imputers.learners.tuning import UNTUNED, held_out_scores, merit, split
 from decision_eval.imputers.sample import Sample
 from tests.imputers.learners.learning import problem_of, simulated
 
@@ -43,13 +43,13 @@ def test_out_of_fold_predictions_on_counts_equal_those_on_plain_rows():
     x, y, pairs = plain(sample, 5)
     assert len(sample.y) < 50
     expected = cross_val_predict(LinearRegression(), x, y, cv=pairs)
-    np.testing.assert_allclose(linear(problem_of(x, y)).held_out(sample, 1, None)[:, 0], expected)
+    np.testing.assert_allclose(held_out_scores([linear(problem_of(x, y))], sample, 1, None)[0][:, 0], expected)
 
 
 def test_a_class_that_a_fold_never_saw_scores_zero():
     x, y = simulated(21)[0], np.r_[0.0, 1 + np.arange(20) % 2]
     sample = Sample.of(x, y, 3)
-    scores = linear(problem_of(x, y, 3)).held_out(sample, 1, None)
+    scores = held_out_scores([linear(problem_of(x, y, 3))], sample, 1, None)[0]
     assert scores[sample.y == 0, 0] == 0
     np.testing.assert_allclose(scores.sum(axis=1), 1)
 
@@ -98,3 +98,24 @@ def test_a_shared_kernel_tells_a_fold_nothing_of_its_held_out_values(n):
     changed = replace(sample, y=np.where(fold.counts > 0, sample.y, -sample.y))
     before, after = (Machine.fold_scorer(s, 1)(fold, cost=1, sigma=0.25, epsilon=0.1) for s in (sample, changed))
     np.testing.assert_array_equal(before, after)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_an_svm_s_folds_reach_the_same_scores_from_the_whole_fit_as_from_nothing(classes):
+    problem = problem_of(*simulated(300, classes), classes)
+    model = svm(problem, cost=4)
+    [started] = held_out_scores([model], problem.sample, 1, None)
+    model.duals = {}
+    [afresh] = held_out_scores([model], problem.sample, 1, None)
+    assert 0 < np.quantile(np.abs(started - afresh), 0.99) < 0.005 * afresh.std()  # a vote on the edge may turn
+
+
+@pytest.mark.parametrize("n", [1500, 4000])
+def test_starting_from_the_whole_fit_does_not_let_a_fold_predict_noise(n):
+    rng = np.random.default_rng(0)
+    problem = problem_of(rng.normal(size=(n, 8)), rng.normal(size=n))
+    model, sample = svm(problem, cost=8), problem.sample
+    [held] = held_out_scores([model], sample, 1, None)
+    assert (
+        np.corrcoef(held[:, 0], sample.y)[0, 1] < 3 / n**0.5 < np.corrcoef(model.scores(sample.x)[:, 0], sample.y)[0, 1]
+    )
