@@ -5,6 +5,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from ..imputers.registry import FOR_ANALYSIS
 from .case import Case
 from .cases import with_development
 from .study import OWN_REGRESSION
@@ -14,6 +17,8 @@ PATIENCE = 0.5
 """CPU seconds after which the pilot takes no more columns."""
 START_AND_REPORT = 5.0
 """Seconds to start the workers and draw the figures."""
+POOLING = 2.5
+"""The cost of the draws for analysis, in folds of their method."""
 SCORING = 0.15
 """CPU seconds to score a million stored risks."""
 
@@ -24,22 +29,32 @@ def expected_duration(cases: Sequence[Case], workers: int) -> tuple[float, bool]
     for case in with_development(cases):
         (size, width), study = case.cohort.values.shape, case.study
         _one_fold(_part(replace(case, study=study.changed(tuning="none")), 200, 8))  # loads the libraries
-        seconds, columns = _of_all_columns(case)
+        seconds, columns = _of_all_columns(case, None)
         folds = case.trial(None, 0).folds.max() + 1 if study.protocol == "held-out" else 1
         scoring = len(case.record_names) * (SCORING * size / 1e6 + 2e-4)
         work += len(case.scenarios) * (
             seconds * max(size / PILOT_ROWS, 1) * (folds * study.replicates + 1) + scoring * study.replicates
         )
         extrapolated |= columns < width
-    return START_AND_REPORT + work / workers, extrapolated
+    return START_AND_REPORT + work / workers + _pooling(cases[0].development or cases[0]), extrapolated
 
 
-def _of_all_columns(case: Case) -> tuple[float, int]:
+def _pooling(case: Case) -> float:
+    """The report's draws for analysis, which one core makes."""
+    if case.study.scan or not (case.modelling and case.modelling.shrinks and np.isnan(case.cohort.values).any()):
+        return 0.0
+    incomplete = tuple(np.flatnonzero(np.isnan(case.cohort.values).any(axis=0)).tolist())
+    study = case.study.changed(mechanisms=["as-is"], target=[], tuning="none", protocol="held-out")
+    as_is = replace(case, study=study, cohort=replace(case.cohort, targets=incomplete))
+    return POOLING * _of_all_columns(as_is, [FOR_ANALYSIS])[0] * max(len(case.cohort) / PILOT_ROWS, 1)
+
+
+def _of_all_columns(case: Case, methods: Sequence[str] | None) -> tuple[float, int]:
     """The seconds of one fold, and the columns that were timed. They are doubled while that is quick."""
     width = len(case.cohort.columns)
     columns, before = width if width <= 2 * FIRST_WIDTH else FIRST_WIDTH, None
     while True:
-        seconds = _one_fold(_part(case, PILOT_ROWS, columns))
+        seconds = _one_fold(_part(case, PILOT_ROWS, columns), methods)
         if columns >= width:
             return seconds, width
         if before and seconds > PATIENCE:
@@ -49,9 +64,9 @@ def _of_all_columns(case: Case) -> tuple[float, int]:
         columns, before = 2 * columns, seconds
 
 
-def _one_fold(case: Case) -> float:
+def _one_fold(case: Case, methods: Sequence[str] | None = None) -> float:
     start = time.process_time()
-    case.run(case.scenarios[len(case.scenarios) // 2], 0, case.record_names, folds=1)
+    case.run(case.scenarios[len(case.scenarios) // 2], 0, methods or case.record_names, folds=1)
     return time.process_time() - start
 
 

@@ -16,7 +16,7 @@ from ..imputers.base import Completed
 from ..imputers.registry import Method
 from ..numerics.arrays import Floats, Keys
 from ..numerics.threads import one_thread
-from ..pipeline.fitted import Filler, FittedPipeline
+from ..pipeline.fitted import FittedPipeline
 from ..pipeline.fitting import Fitting
 from ..pipeline.strategies import Fill
 from . import protocols
@@ -61,12 +61,15 @@ class ScanCase(Case):
         trial = self.trial(None, replicate)  # with the reference's seeds, so that its fits are the reference's
         patients = NewPatients(trial)
         recorders = {name: Recorder(trial, self.method(name)) for name in names if name != MASK}
+        predictors = {name: int(name.rpartition("@")[2]) for name in recorders}
+        lost = {j: sorted(missingness.lost_with(self.cohort.columns, j)) for j in set(predictors.values())}
+        may_lack = np.isnan(patients.values).any(axis=0, keepdims=True)
+        may_lack[0, [j for columns in lost.values() for j in columns]] = True
         for pair in islice(protocols.folds_of(trial), folds):
-            fold, rows = _Fold(Fitting(pair.development, REFERENCE_METHOD)), np.asarray(pair.new)
+            fold, rows = _Fold(Fitting(pair.development, REFERENCE_METHOD, may_lack)), np.asarray(pair.new)
             for name, recorder in recorders.items():
                 with recorder.attempt():
-                    lost = sorted(missingness.lost_with(self.cohort.columns, int(name.rpartition("@")[2])))
-                    fold.score(recorder, lost, patients, rows)
+                    fold.score(recorder, lost[predictors[name]], patients, rows)
             pair.development.release()
         return {name: recorder.record() for name, recorder in recorders.items()}
 
@@ -74,7 +77,6 @@ class ScanCase(Case):
 class _Fold:
     def __init__(self, reference: Fitting) -> None:
         self.reference, self.training = reference, reference.training
-        self._fillers: dict[str, Filler] = {}
 
     def score(self, recorder: Recorder, lost: list[int], patients: NewPatients, rows: np.ndarray) -> None:
         method = recorder.method
@@ -83,9 +85,9 @@ class _Fold:
         recorder.add_risks(
             "risks", rows, pipeline.risk_of_draws(self._filled(method, lost, values, keys), np.isnan(values))
         )
-        if len(patients.probes):
-            keys = patients.keys[: len(patients.probes)]
-            recorder.add_probes(pipeline, patients.probes, lambda: self._filled(method, lost, patients.probes, keys))
+        if len(probes := patients.probes):
+            keys = patients.keys[: len(probes)]
+            recorder.add_probes(pipeline, probes, lambda: self._filled(method, lost, probes, keys))
         recorder.add_thresholds([pipeline.thresholds])
 
     def _filled(self, method: Method, lost: list[int], values: Floats, keys: Keys) -> list[Completed]:
@@ -95,13 +97,11 @@ class _Fold:
         [base] = self.reference.filler.fill(lacking, keys)
         if not method.keeps_targets or method.fit(self.training.table) is self.reference.training_imputer:
             return [base]
-        if method.name not in self._fillers:
-            everything = range(values.shape[1])
-            self._fillers[method.name] = self.training.filler(method.fit(self.training.table), everything)
+        filler = self.training.filler(method.fit(self.training.table), lost)
         lacking = base.values.copy()
         lacking[:, lost] = np.nan
         shares = {j: share for j, share in base.shares.items() if j not in lost}
-        return [replace(draw, shares=shares | draw.shares) for draw in self._fillers[method.name].fill(lacking, keys)]
+        return [replace(draw, shares=shares | draw.shares) for draw in filler.fill(lacking, keys)]
 
     def _refitted_without(self, lost: list[int]) -> FittedPipeline:
         training, modelling = self.training, self.training.recipe.modelling

@@ -121,6 +121,8 @@ class Multiple(MethodFit):
 
     def _imputer(self, may_lack: Collection[int]) -> MultipleImputer:
         table, samplers = self.table, []
+        if not may_lack:  # so no chain need run
+            return MultipleImputer(table.features, table.valid, {}, [{}] * self.draws, self.iterations, table.seed)
         for draw in range(self.draws):
             run, chain = self._run(draw), None
             for j in sorted(set(may_lack) - set(run.samplers)):

@@ -44,11 +44,12 @@ def fit_logistic(
     weights: Floats | None = None,
     start: Floats | None = None,
     tolerance: float = 1e-6,
+    start_information: Floats | None = None,
 ) -> Fit:
     """Maximise the log-likelihood minus sum(penalty * coef**2) / 2, with a penalty per column or one for all.
 
     `design` brings its own intercept, and its columns should be on a scale near 1. Convergence is quadratic, so the
-    coefficients' error is about the square of `tolerance`.
+    coefficients' error is about the square of `tolerance`. `start_information`, from a fit to similar rows, saves time.
     """
     from .regression_kernel import newton  # numba takes half a second to load, and not every command fits a model
 
@@ -59,8 +60,10 @@ def fit_logistic(
         raise ValueError("the outcome, weights or start do not match the design")
     (information, factor), (step, gradient, ridge) = np.empty((2, k * d, k * d)), np.zeros((3, k * d))
     ridge.reshape(k, d)[:] = penalty
+    if primed := start_information is not None:
+        information[:] = start_information
     work = *np.zeros((3, k, n)), np.empty(n), gradient, factor
-    converged = newton(coef, step, information, _for_kernel(design.T), *rows, ridge, float(tolerance), *work)
+    converged = newton(coef, step, information, _for_kernel(design.T), *rows, ridge, float(tolerance), primed, *work)
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
 
 

@@ -17,6 +17,8 @@ WILD_CHANGE = 10.0
 """No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
+MANY_COEFFICIENTS = 48
+"""From here on, the information costs as much as ten gradients, and is reused."""
 BLOCK = 512
 """Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
 
@@ -149,22 +151,26 @@ def _information(information: Any, xt: Any, p: Any, w: Any, ridge: Any, scratch:
 
 
 @inlined
-def _solve(step: Any, information: Any, gradient: Any, factor: Any) -> bool:
-    """step = information \\ gradient by Cholesky's method. If it is singular, False, and `step` stays as it was."""
-    for i in range(len(step)):
+def _factorise(factor: Any, information: Any) -> bool:
+    """By Cholesky's method. False if it is singular."""
+    for i in range(len(factor)):
         for j in range(i + 1):
             rest = information[i, j] - _inner(factor[i][:j], factor[j][:j])
             # A pivot that is only rounding error can give a step of zero, which would look like convergence.
             if i == j and not rest > 1e-13 * information[i, i]:
                 return False
             factor[i, j] = math.sqrt(rest) if i == j else rest / factor[j, j]
+    return True
+
+
+@inlined
+def _solve(step: Any, factor: Any, gradient: Any) -> None:
     for i in range(len(step)):
         step[i] = (gradient[i] - _inner(factor[i][:i], step[:i])) / factor[i, i]
     for i in range(len(step) - 1, -1, -1):
         step[i] /= factor[i, i]
         for j in range(i):
             step[j] -= factor[i, j] * step[i]
-    return True
 
 
 @helper
@@ -202,6 +208,7 @@ def newton(
     w: Any,
     ridge: Any,
     tolerance: float,
+    primed: bool,
     eta: Any,
     change: Any,
     p: Any,
@@ -211,9 +218,12 @@ def newton(
 ) -> bool:
     """Improve `coef` in place, leave the last `step` and `information`, and say whether it converged.
 
-    The arrays from `eta` on are work space, and `change` starts at zero.
+    If `primed`, `information` is that of a similar fit. The arrays from `eta` on are work space, and `change`
+    starts at zero.
     """
     penalised, steps, share, reach, checked = _largest(ridge) > 0, 0, 0.0, 0.0, True
+    reuses, longest = len(coef) >= MANY_COEFFICIENTS, np.inf
+    has_factor = reuses and primed and _factorise(factor, information)
     _linear(eta, coef, xt)
     while True:
         # The gradient after this share of the last step, which is not yet taken.
@@ -236,16 +246,24 @@ def newton(
         if steps == (60 if penalised else 25):
             return False
 
-        _information(information, xt, p, w, ridge, scratch)
-        if not _solve(step, information, gradient, factor):
-            return False
-        if _largest(step) < tolerance:
-            for i in range(len(coef)):
-                coef[i] += step[i]
-            return True
+        # An earlier curvature serves while its steps keep halving. Only a step with the true one can end the fit.
+        is_newton = True
+        if has_factor:
+            _solve(step, factor, gradient)
+            is_newton = not tolerance / 4 < _largest(step) < longest
+        if is_newton:
+            _information(information, xt, p, w, ridge, scratch)
+            if not _factorise(factor, information):
+                return False
+            _solve(step, factor, gradient)
+            if _largest(step) < tolerance:
+                for i in range(len(coef)):
+                    coef[i] += step[i]
+                return True
         _linear(change, step, xt)
-        steps, share, reach, checked = steps + 1, 1.0, 0.0, False
+        steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):
             reach = max(reach, _largest(change[a]))
+        has_factor, longest = reuses and reach < SAFE_CHANGE, _largest(step) / 2
         if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
             return False

@@ -21,8 +21,9 @@ class Logistic(Regression):
         return LogitEquation(*unstandardised(self.coef, centre, scale))
 
     def _maximise(self, x: Floats, y: Floats, penalty: Floats, like: Fit | None) -> Fit:
-        start = like.coef if like else np.append(logit(y.sum() / len(y)), np.zeros(x.shape[1] - 1))
-        return fit_logistic(x, y, penalty=penalty, start=start)
+        if like:
+            return fit_logistic(x, y, penalty=penalty, start=like.coef, start_information=like.information)
+        return fit_logistic(x, y, penalty=penalty, start=np.append(logit(y.mean()), np.zeros(x.shape[1] - 1)))
 
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
         self.coef[0] += logistic_shift((x @ self.coef)[None], float(y.mean()))[0].item()

@@ -6,7 +6,7 @@ from copy import copy
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri, dtrtrs
 
 from ..numerics.arrays import Floats, Ints
 from ..numerics.regression import Fit
@@ -70,7 +70,7 @@ class Regression(Model):
         model = copy(self)
         model.coef = self.coef.copy()
         root = np.linalg.cholesky(self._fit.information)
-        model.coef[self.used] += np.linalg.solve(root.T, rng.standard_normal(len(root)))
+        model.coef[self.used] += dtrtrs(root.T, rng.standard_normal(len(root)))[0]
         return model
 
 

@@ -49,7 +49,7 @@ class OutcomeModel:
 
     def drawn(self, values: Floats, rng: np.random.Generator) -> LogLikelihood:
         design, known, width = self._design, self._known, len(self._cohort_columns)
-        x, y = self._matrix(values[:, :width].copy(), slice(None))[known], self._y[known]
+        x, y = design.matrix(self._with_derived(values[:, :width].copy(), slice(None)))[known], self._y[known]
         related, whitening = self._related, _whitening(x[:, self._related])
         x[:, related] = x[:, related] @ whitening
         self._last = self._outcome.fit(x, y, design.names, PRIOR_PRECISION, self._last)
@@ -62,20 +62,20 @@ class OutcomeModel:
             size = max(_CELLS_AT_ONCE // (len(candidates) * len(design.names)), 1)
             for start in range(0, len(informed), size):
                 places = informed[start : start + size]
-                repeated = np.tile(rows[places], len(candidates))
-                trial = table.take(repeated, axis=0)[:, :width]
+                own, repeated = table.take(rows[places], axis=0)[:, :width], np.tile(rows[places], len(candidates))
+                tried, trial = (np.tile(part.T, len(candidates)).T for part in (design.matrix(Completed(own)), own))
                 trial[:, j] = candidates[:, places].ravel()
-                tried = self._matrix(trial, repeated)
+                design.update(tried, self._with_derived(trial, repeated), {j, *self._derived})
                 tried[:, related] = tried[:, related] @ whitening
                 weights[:, places] = model.log_likelihood(tried, self._y[repeated]).reshape(len(candidates), -1)
             return weights
 
         return log_likelihood
 
-    def _matrix(self, values: Floats, rows: Ints | slice) -> Floats:
+    def _with_derived(self, values: Floats, rows: Ints | slice) -> Completed:
         if self._derived:
             compute_derived(values, self._cohort_columns, self._gaps[rows])
-        return self._design.matrix(Completed(values))
+        return Completed(values)
 
 
 def _whitening(x: Floats) -> Floats:

@@ -104,13 +104,18 @@ class Design:
 
     def matrix(self, table: Completed, like: Floats | None = None, changed: frozenset[int] = frozenset()) -> Floats:
         """`like` is the matrix of the same rows, from which only the `changed` columns differ."""
-        if like is None:
-            x, (numbers, dummies) = np.empty((len(self.names), len(table.values))), self._plain
-            x[0], x[numbers.columns] = 1.0, (table.values.T[numbers.places] - numbers.constants) / numbers.scales
-            x[dummies.columns] = table.values.T[dummies.places] == dummies.constants
-            computed = self._others | self.columns_of(table.shares)
-        else:
-            x, computed = like.T.copy(), self.columns_of(changed)
+        if like is not None:
+            return self.update(like.T.copy().T, table, changed)
+        x, (numbers, dummies) = np.empty((len(self.names), len(table.values))), self._plain
+        x[0], x[numbers.columns] = 1.0, (table.values.T[numbers.places] - numbers.constants) / numbers.scales
+        x[dummies.columns] = table.values.T[dummies.places] == dummies.constants
+        return self._computed(x, table, self._others | self.columns_of(table.shares))
+
+    def update(self, x: Floats, table: Completed, changed: Iterable[int]) -> Floats:
+        """Write into the matrix `x` all that follows from the table's `changed` columns."""
+        return self._computed(x.T, table, self.columns_of(changed))
+
+    def _computed(self, x: Floats, table: Completed, computed: Iterable[int]) -> Floats:
         for i in computed:
             x[i] = _product(self.products[i], table)
             if (self.centre[i], self.scale[i]) != (0, 1):

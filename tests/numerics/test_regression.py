@@ -97,3 +97,27 @@ def test_one_far_outlier_is_not_mistaken_for_separation():
     fit = fit_logistic(design, y)
     assert fit.converged
     np.testing.assert_allclose(fit.coef, without.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.16])
+def test_a_wide_fit_that_reuses_its_curvature_ends_where_statsmodels_does(penalty):
+    rng = np.random.default_rng(0)
+    x, other = with_intercept(rng.normal(size=(600, 80))), with_intercept(rng.normal(size=(600, 80)))
+    y = (rng.logistic(size=600) < x[:, 1] + x[:, 2]) * 1.0
+    other[:, 3:], unrelated = x[:, 3:], 40 * np.eye(81)
+    like = fit_logistic(other, y, penalty=penalty)
+    model = sm.Logit(y, x)
+    for start, information in ((None, None), (like.coef, like.information), (like.coef, unrelated / 1000)):
+        fit = fit_logistic(x, y, penalty=penalty, start=start, start_information=information)
+        assert fit.converged
+        np.testing.assert_allclose(model.score(fit.coef), penalty * fit.coef, atol=1e-8)
+        np.testing.assert_allclose(fit.information - penalty * np.eye(81), -model.hessian(fit.coef), atol=1e-3)
+
+
+def test_a_wide_fit_still_finds_separation_and_its_cause():
+    rng = np.random.default_rng(0)
+    x, y = with_intercept(rng.normal(size=(900, 60))), rng.integers(0, 2, 900) * 1.0
+    x[:, 7] = y * (np.arange(900) < 20)
+    fit = fit_logistic(x, y)
+    assert not fit.converged
+    assert np.flatnonzero(np.abs(fit.step) >= 0.1 * np.abs(fit.step).max()).tolist() == [7]
