@@ -1,12 +1,14 @@
-"""Run: python -m benchmarks [PART ...]. Without a part, all of them, which takes about an hour."""
+"""Run: python -m benchmarks [PART ...]. Without a part, all of them, which takes about two hours."""
 
 import sys
 from importlib import import_module
 
 from .measure import DATA
 
-PARTS = dict.fromkeys(("paper", "zoib", "peers", "cart", "survival", "verdict", "verdict_seeds"), False)
-PARTS |= dict.fromkeys(("plain", "chained", "predict", "studies", "scaling", "reading", "commands"), True)
+PARTS = dict.fromkeys(
+    ("paper", "zoib", "peers", "cart", "survival", "verdict", "verdict_seeds", "commands", "calls"), False
+)
+PARTS |= dict.fromkeys(("plain", "chained", "predict", "studies", "scaling", "reading"), True)
 """Each part, and whether it needs the real cohorts."""
 
 if __name__ == "__main__":

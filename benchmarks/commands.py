@@ -50,7 +50,7 @@ def on_workload(name: str, out: Path) -> None:
     first, second, settings, target = WORKLOADS[name]()
     for file, frame in (("first", first), ("second", second), ("one", second[:1])):
         frame.to_csv(out / f"{file}.csv", index=False)
-    flags = [part for key, value in settings.items() for part in (f"--{key.replace('_', '-')}", value)]
+    flags = [f"--{key}={','.join(value) if isinstance(value, list) else value}" for key, value in settings.items()]
     cohort, folder, model = [out / "first.csv", "--outcome", "event", *flags], out / "study", out / "model.json"
     print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
 

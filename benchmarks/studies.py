@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -45,13 +46,20 @@ def against_release(release: str, out: Path, names: Sequence[str]) -> None:
         file, *flags = (STUDIES | {"plan": f"{out / 'wide.csv'} --outcome dead --target x0 --plan"})[name].split()
         for python in pythons.values():  # compiles the kernels
             cpu_seconds(python, "compare", DATA / "ist_2000.csv", "--outcome", "dead_6m", "--target", "age", "--plan")
-        seconds = {
-            side: cpu_seconds(python, "compare", DATA / file, *flags, "--out", out / name / side)
-            for side, python in pythons.items()
-        }
-        sizes = [f"{path.parent.name} {path.stat().st_size / 1e6:.1f} MB" for path in out.glob(f"{name}/*/*.sqlite")]
-        print(f"{name}: {seconds['release']:.1f} and {seconds['now']:.1f} CPU s,", end=" ")
-        print(f"{seconds['release'] / seconds['now']:.1f}x less. {', '.join(sizes)}", flush=True)
+        before, now = side_by_side(release, out / name, "compare", DATA / file, *flags)
+        stores = (out / name / side / "results.sqlite" for side in ("release", "now0"))
+        sizes = [f"{path.stat().st_size / 1e6:.1f} MB" for path in stores if path.exists()]
+        print(f"{name}: {before:.1f} CPU s, and now {np.round(now, 1).tolist()}:", end=" ")
+        print(f"{before / np.mean(now):.2f}x less. {' and now '.join(sizes)}", flush=True)
+
+
+def side_by_side(release: str, out: Path, *arguments: object) -> tuple[float, list[float]]:
+    """The release's one run, and ours again and again beside it: a shared machine's speed changes by the minute."""
+    with ThreadPoolExecutor(1) as pool:
+        before, now = pool.submit(cpu_seconds, release, *arguments, "--out", out / "release"), list[float]()
+        while not now or not before.done():
+            now.append(cpu_seconds(sys.executable, *arguments, "--out", out / f"now{len(now)}"))
+    return before.result(), now
 
 
 def scan_against_studies(out: Path) -> None:

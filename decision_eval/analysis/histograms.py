@@ -73,7 +73,9 @@ def _shares(disclosure: Disclosure, rows: Ints, bars: Ints, size: int) -> Floats
     """Bars of few patients are emptied, and the others rounded, so that the total does not give the emptied away."""
     n = len(disclosure.weights)
     bar, row = np.divmod(np.flatnonzero(np.bincount(bars * n + rows)), n)
-    counts = disclosure.rounded(np.bincount(bars, minlength=size) / max(len(bars), 1) * len(np.unique(row)))
+    counts = disclosure.rounded(
+        np.bincount(bars, minlength=size) / max(len(bars), 1) * np.count_nonzero(np.bincount(row))
+    )
     counts = np.where(disclosure.few(np.bincount(bar, disclosure.weights[row], size)), 0, counts)
     return counts / counts.sum() if counts.any() else None
 

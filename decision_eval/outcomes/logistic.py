@@ -1,7 +1,7 @@
 """The logistic model of a yes-or-no outcome, equal to R's glm."""
 
 import numpy as np
-from scipy.special import log_expit, logit
+from scipy.special import logit
 
 from ..numerics.arrays import Floats
 from ..numerics.regression import Fit, expit, fit_logistic
@@ -15,7 +15,8 @@ class Logistic(Regression):
         return expit(x @ self.coef)
 
     def log_likelihood(self, x: Floats, y: Floats) -> Floats:
-        return log_expit((2 * y - 1) * (x @ self.coef))
+        log_odds = (2 * y - 1) * (x @ self.coef)  # of the patient's own outcome
+        return np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
 
     def in_units(self, centre: Floats, scale: Floats) -> LogitEquation:
         return LogitEquation(*unstandardised(self.coef, centre, scale))

@@ -49,7 +49,8 @@ class OutcomeModel:
 
     def drawn(self, values: Floats, rng: np.random.Generator) -> LogLikelihood:
         design, known, width = self._design, self._known, len(self._cohort_columns)
-        x, y = design.matrix(self._with_derived(values[:, :width].copy(), slice(None)))[known], self._y[known]
+        x, y = design.matrix(self._with_derived(values[:, :width].copy(), slice(None))), self._y[known]
+        x = x if known.all() else x.T.compress(known, axis=1).T  # still by column, as the fit wants it
         related, whitening = self._related, _whitening(x[:, self._related])
         x[:, related] = x[:, related] @ whitening
         self._last = self._outcome.fit(x, y, design.names, PRIOR_PRECISION, self._last)
