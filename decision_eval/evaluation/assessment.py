@@ -43,7 +43,7 @@ def _on_pair(pair: Pair | ExternalPair, patients: NewPatients, recorders: Sequen
 
 
 def _on_fold(pair: Pair, new: NewRows, recorder: Recorder) -> None:
-    fitting = Fitting(pair.development, recorder.method, new.patterns)
+    fitting = Fitting(pair.development, recorder.method, new.patterns, like=pair.development.usual_model)
     _on_new_patients(fitting.filler, fitting.pipeline if fitting.recipe.outcome else None, new, recorder)
     recorder.add_fitting(fitting)
 

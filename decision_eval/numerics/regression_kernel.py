@@ -17,8 +17,8 @@ WILD_CHANGE = 10.0
 """No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
-MANY_COEFFICIENTS = 48
-"""From here on, the information costs as much as ten gradients, and is reused."""
+MANY_COEFFICIENTS = 12
+"""From here on, the information costs several gradients, and is reused."""
 BLOCK = 512
 """Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
 

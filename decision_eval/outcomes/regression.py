@@ -40,7 +40,7 @@ class Regression(Model):
             cause, culprits = faulty
             blamed = ", ".join(repr(names[i]) for i in self.used[culprits] if i)
             self.notes.append(f"{cause}: {blamed}. The model used a light ridge penalty ({LIGHT_PENALTY}).")
-            fit = self._maximise(x, y, LIGHT_PENALTY * slopes, None)
+            fit = self._maximise(x, y, LIGHT_PENALTY * slopes, alike)
         if not fit.converged:
             raise ValueError("the model did not converge")
         self.coef: Floats = np.zeros(len(names))

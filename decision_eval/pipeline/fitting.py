@@ -34,6 +34,7 @@ class Fitting:
 
     `new_gaps` has a row for each pattern of gaps that new patients can have, and None allows any. With `apparent`,
     imputers see the outcome, so only the training rows may be scored. The slopes are multiplied by `shrinkage`.
+    The search for the model starts from `like`, a model of the same rows.
     """
 
     def __init__(
@@ -43,9 +44,10 @@ class Fitting:
         new_gaps: Bools | None = None,
         apparent: bool = False,
         shrinkage: float = 1.0,
+        like: RiskModel | None = None,
     ) -> None:
         self.training, self.recipe, self.method = training, training.recipe, method
-        self._new_gaps, self._shrinkage, self._notes = new_gaps, shrinkage, set[str]()
+        self._new_gaps, self._shrinkage, self._notes, self._like = new_gaps, shrinkage, set[str](), like
         table = training.with_outcome if method.uses_outcome(apparent) else training.table
         self.training_imputer = method.fit(table)
         self._outcome_free_imputer = self.training_imputer if table is training.table else None
@@ -128,12 +130,13 @@ class Fitting:
 
     def _fit(self, x: Floats, y: Floats, names: Sequence[str], like: RiskModel | None) -> RiskModel:
         assert self.recipe.modelling
-        model = self.recipe.modelling.fit(x, y, names, self.training.seed, like, self._shrinkage)
+        model = self.recipe.modelling.fit(x, y, names, self.training.seed, like or self._like, self._shrinkage)
         self._notes.update(model.notes)
         return model
 
     def _learned(self, risk: Floats, y: Floats) -> Thresholds:
         assert self.recipe.outcome
         decided = ~np.isnan(risk)
-        observed = self.recipe.outcome.observed(y[decided])
+        is_usual = y is self.training.y and decided.all()
+        observed = self.training.observed if is_usual else self.recipe.outcome.observed(y[decided])
         return Thresholds(float(np.float32(observed.event_rate)), observed.youden(risk[decided]))

@@ -1,17 +1,20 @@
 """The development patients, prepared once for all methods."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from ..imputers.base import Imputer, MethodFit
-from ..imputers.registry import BACKGROUND, METHODS
+from ..imputers.registry import BACKGROUND, METHODS, USUAL_PRACTICE
 from ..imputers.table import TrainingTable
 from ..numerics.arrays import Floats
+from ..outcomes import Observed
 from .compatible import is_additive_and_straight, with_outcome
 from .design import Design
 from .fitted import Filler
+from .modelling import Regression, RiskModel
 from .recipe import Recipe
 
 
@@ -62,6 +65,24 @@ class Training:
     def design(self) -> Design:
         assert self.recipe.modelling
         return self.recipe.modelling.design(self.recipe.columns, self.table.values)
+
+    @cached_property
+    def observed(self) -> Observed:
+        assert self.recipe.outcome and self.y is not None
+        return self.recipe.outcome.observed(self.y)
+
+    @cached_property
+    def usual_model(self) -> RiskModel | None:
+        """The regression with a typical value in each gap. Every method's is close to it, so their fits start there."""
+        modelling = self.recipe.modelling
+        if not isinstance(modelling, Regression) or self.y is None:
+            return None
+        with suppress(ValueError):  # then each method meets the cause itself
+            completed = next(METHODS[USUAL_PRACTICE].fit(self.table).training())
+            x = self.table.shared[Design] = self.design.matrix(completed)
+            y = modelling.outcome.of_draw(self.y, self.recipe.columns, completed.values)
+            return modelling.fit(x, y, self.design.names, self.seed, None, 1.0)
+        return None
 
     def filler(self, fit: MethodFit, may_lack: Collection[int]) -> Filler:
         """For new patients who may lack these columns. `fit` was fitted on `table`, without the outcome."""
