@@ -55,7 +55,7 @@ class MatchingSampler:
         coef, donors = self.matches[match]
         cells = self.values[donors.one(_means(x, rows, coef), keys[rows], draw)]
         if match < len(self.levels):
-            undecided = cells != self.levels[match]
+            [undecided] = (cells != self.levels[match]).nonzero()
             cells[undecided] = self.cells(x, rows[undecided], keys, draw, match + 1)
         return cells
 

@@ -5,6 +5,7 @@ of its gaps, so a fit costs in proportion to the gaps, not to the rows.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.blas import dsymv, dsyr, dsyrk, dtrsv
@@ -36,12 +37,18 @@ class LeastSquares:
 
     def drawn(self, rng: np.random.Generator) -> tuple[Floats, float]:
         """Coefficients and a residual SD from the posterior (van Buuren 2018, algorithm 3.1)."""
-        free = self.used & (self.factor.diagonal() > (REDUNDANT * self.rows) ** 0.5)
-        sigma = (self.residual_squares / rng.chisquare(max(self.rows - 1 - int(np.count_nonzero(free)), 1))) ** 0.5
+        free, degrees_of_freedom = self._free
+        sigma = (self.residual_squares / rng.chisquare(degrees_of_freedom)) ** 0.5
         noise = rng.normal(0, sigma, len(free))
         change = dtrsv(self.factor, noise * free, lower=1, trans=1) * self.used
         change[-1] = noise[-1] / self.rows**0.5 - self.means @ change
         return self.coef + change, sigma
+
+    @cached_property
+    def _free(self) -> tuple[Bools, int]:
+        """The features that add a parameter, and the residual degrees of freedom."""
+        free = self.used & (self.factor.diagonal() > (REDUNDANT * self.rows) ** 0.5)
+        return free, max(self.rows - 1 - int(np.count_nonzero(free)), 1)
 
 
 class CrossProducts:

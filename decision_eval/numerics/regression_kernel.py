@@ -246,7 +246,7 @@ def newton(
         if steps == (60 if penalised else 25):
             return False
 
-        # An earlier curvature serves while its steps keep halving. Only a step with the true one can end the fit.
+        # An earlier curvature serves while its steps shrink fast enough. Only the true one can end the fit.
         is_newton = True
         if has_factor:
             _solve(step, factor, gradient)
@@ -264,6 +264,6 @@ def newton(
         steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):
             reach = max(reach, _largest(change[a]))
-        has_factor, longest = reuses and reach < SAFE_CHANGE, _largest(step) / 2
+        has_factor, longest = reuses and reach < SAFE_CHANGE, _largest(step) * min(len(coef) / 100, 0.5)
         if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
             return False

@@ -6,7 +6,9 @@ from .arrays import Floats
 def rubin(estimates: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
     """Rubin's rules over the first axis: the estimate, its total variance, and the share due to the gaps."""
     m = len(estimates)
-    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1) if m > 1 else 0.0
+    if m == 1:
+        return estimates[0], variances[0], 0.0 / variances[0]
+    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)
     total = variances.mean(axis=0) + between
     return estimates.mean(axis=0), total, between / total
 

@@ -4,6 +4,7 @@ Each formula takes a weight per patient, so that censoring (censored.py) needs f
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Observed:
         self._cases, self._controls = self.weights * event, self.weights * ~event
         self._has_both = bool(self._cases.sum() > 0 and self._controls.sum() > 0)
 
-    @property
+    @cached_property
     def event_rate(self) -> float:
         return float(self._cases.mean())
 

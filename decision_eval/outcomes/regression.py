@@ -14,6 +14,8 @@ from .base import Model
 
 LIGHT_PENALTY = 0.16
 """A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
+FIRST_ROWS = 128
+"""Most columns are seen to vary in these, which spares a pass over the rest."""
 _NOTHING = 1e-10
 """An eigenvalue of a correlation matrix that is only rounding error."""
 
@@ -25,8 +27,9 @@ class Regression(Model):
         self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None
     ) -> None:
         """`like` is the fit to another draw of the same rows, which gives a starting point."""
-        varies = np.ptp(x, axis=0) > 1e-12
+        varies = np.ptp(x[:FIRST_ROWS], axis=0) > 1e-12
         varies[0] = True
+        varies[~varies] = np.ptp(x[:, ~varies], axis=0) > 1e-12
         self.notes = [
             f"{names[i]!r} did not vary in the training rows, so the model left it out."
             for i in np.flatnonzero(~varies).tolist()

@@ -71,6 +71,7 @@ class FittedPipeline:
         return self.strategy.risk(self._matrices(draws), gaps).astype(np.float32)
 
     def _matrices(self, draws: Iterable[Completed]) -> Iterator[Floats]:
+        """Each overwrites the last."""
         x = None
         for draw in draws:
-            yield (x := self.design.matrix(draw, x, frozenset(self.targets)))
+            yield (x := self.design.matrix(draw) if x is None else self.design.update(x, draw, self.targets))

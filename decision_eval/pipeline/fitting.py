@@ -14,7 +14,7 @@ from ..numerics.rubin import degrees_of_freedom, rubin
 from ..outcomes import Model, Outcome
 from .design import Design
 from .fitted import Filler, FittedPipeline, Thresholds
-from .modelling import RiskModel
+from .modelling import Regression, RiskModel
 from .strategies import STRATEGIES, Development, Strategy
 from .training import Training
 
@@ -75,7 +75,8 @@ class Fitting:
         if draw is not None:
             return self._learned(self.risks[draw], self._outcomes[draw])
         if all(y is self.training.y for y in self._outcomes):
-            return self._learned(np.mean(self.risks, axis=0).astype(np.float32), self._outcomes[0])
+            mean_risk = self.risks[0] if len(self.risks) == 1 else np.mean(self.risks, axis=0)
+            return self._learned(mean_risk, self._outcomes[0])
         by_draw = zip(*(self.thresholds(draw) for draw in range(len(self.risks))), strict=True)
         return Thresholds(*(float(np.mean(values)) for values in by_draw))
 
@@ -119,9 +120,13 @@ class Fitting:
     def _draws(self, outcome: Outcome, completed: Iterable[Completed]) -> Iterator[tuple[Floats, Floats]]:
         training = self.training
         assert training.y is not None
+        x, keeps_rows = None, not isinstance(self.recipe.modelling, Regression)  # as a user's classifier may
         for draw in completed:
             # Only the targets' columns differ between draws, and between methods.
-            x = training.design.matrix(draw, training.table.shared.get(Design), frozenset(self.recipe.targets))
+            if x is None or keeps_rows:
+                x = training.design.matrix(draw, training.table.shared.get(Design), frozenset(self.recipe.targets))
+            else:
+                x = training.design.update(x, draw, self.recipe.targets)
             training.table.shared[Design] = x
             self._outcomes.append(outcome.of_draw(training.y, self.recipe.columns, draw.values))
             yield x, self._outcomes[-1]

@@ -75,7 +75,7 @@ class Fill(Strategy):
         for model, matrix in zip_longest(self.models, matrices):
             x = x if matrix is None else _columns(matrix, gaps, self.kept, self.flagged)
             risks.append((model or self.models[0]).risk(x))
-        return np.mean(risks, axis=0)
+        return risks[0] if len(risks) == 1 else np.mean(risks, axis=0)
 
     @staticmethod
     def _kept(development: Development) -> tuple[int, ...]:

@@ -24,7 +24,8 @@ def padded_radial(x: Floats, vectors: Floats, sigma: float) -> Floats:
 
 def padded_columns(vectors: Floats) -> Floats:
     """The vectors as columns, with enough more that a loop over them ends on a whole processor register."""
-    columns = aligned_zeros((vectors.shape[1], -(-len(vectors) // 16) * 16), f32)
+    step = 16 if len(vectors) < 400 else 64  # a long loop takes four registers at a time
+    columns = aligned_zeros((vectors.shape[1], -(-len(vectors) // step) * step), f32)
     columns[:, : len(vectors)] = vectors.T
     return columns
 

@@ -65,10 +65,10 @@ def _balanced(b: Floats) -> Floats:
 
 
 @helper
-def _ranked(value: Any, position: int) -> Any:
+def _ranked(value: Any, position: int, last_bits: Any) -> Any:
     """A whole number that sorts as `value` does and ends in `position`, because only a plain maximum vectorises."""
-    bits = np.int64(float_bits(value))
-    return ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | position
+    bits = float_bits(value)
+    return np.int32(((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~last_bits) | position)
 
 
 @inlined
@@ -114,21 +114,23 @@ def _pairwise(
             row, start = rows[slot_of[s]], f32(b[s])
             for t in range(len(residual)):
                 residual[t] -= start * row[t]
-    best: Any = -(2**63)
+    best, last_bits = np.int32(-(2**31)), np.int32(1)
+    while last_bits < len(residual):
+        last_bits = np.int32(2 * last_bits + 1)
     for t in range(len(residual)):
-        best = max(best, _ranked(residual[t] + up[t], t))
+        best = max(best, _ranked(residual[t] + up[t], t, last_bits))
     for _ in range(steps):
-        i = u64(best & 0xFFFFFFFF)
+        i = u64(best & last_bits)
         slots = _computed(rows, slot_of, slots, i, x, columns, sigma)
-        row_i, top, best, violations = rows[slot_of[i]], residual[i] + up[i], 0, np.int32(0)
+        row_i, top, best, violations = rows[slot_of[i]], residual[i] + up[i], np.int32(0), np.int32(0)
         for t in range(len(residual)):
             gap = top - residual[t] - down[t]
-            violations |= np.int32(gap > f32(TOLERANCE))
+            violations = np.int32(violations | np.int32(gap > f32(TOLERANCE)))
             gain = gap * gap / (f32(1.000001) - row_i[t]) if gap > 0 else f32(0)
-            best = max(best, (np.int64(float_bits(gain)) << 32) | t)
+            best = max(best, np.int32((float_bits(gain) & ~last_bits) | t))
         if not violations:
             return True
-        j = u64(best & 0xFFFFFFFF)
+        j = u64(best & last_bits)
         slots = _computed(rows, slot_of, slots, j, x, columns, sigma)
         ceiling, floor = high[i] if b[i] >= 0 else 0.0, low[j] if b[j] <= 0 else 0.0
         step = min((top - residual[j] - down[j]) / (2.000002 - 2.0 * row_i[j]), min(ceiling - b[i], b[j] - floor))
@@ -136,10 +138,11 @@ def _pairwise(
         b[j] = floor if step == b[j] - floor else b[j] - step
         for moved in (i, j):
             _note_limits(up, down, moved, b, low, high, margin)
-        row_j, best = rows[slot_of[j]], -(2**63)
+        row_j, best = rows[slot_of[j]], np.int32(-(2**31))
         for t in range(len(residual)):
             residual[t] -= f32(step) * (row_i[t] - row_j[t])
-            best = max(best, _ranked(residual[t] + up[t], t))
+            # Less the last maximum, so that the bits that the position takes are far below the tolerance.
+            best = max(best, _ranked(residual[t] + up[t] - top, t, last_bits))
     return False
 
 
