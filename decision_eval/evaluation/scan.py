@@ -63,7 +63,7 @@ class ScanCase(Case):
         recorders = {name: Recorder(trial, self.method(name)) for name in names if name != MASK}
         predictors = {name: int(name.rpartition("@")[2]) for name in recorders}
         lost = {j: sorted(missingness.lost_with(self.cohort.columns, j)) for j in set(predictors.values())}
-        may_lack = np.isnan(patients.values).any(axis=0, keepdims=True)
+        may_lack = np.atleast_2d(np.isnan(patients.values).any(axis=0))
         may_lack[0, [j for columns in lost.values() for j in columns]] = True
         for pair in islice(protocols.folds_of(trial), folds):
             fold, rows = _Fold(Fitting(pair.development, REFERENCE_METHOD, may_lack)), np.asarray(pair.new)

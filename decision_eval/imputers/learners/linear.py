@@ -59,7 +59,8 @@ class Linear(Learner):
             start[:, 0] = np.log(sample.mean[1:] / sample.mean[0])
             if near and len(near.coef) == self.classes:
                 start = np.column_stack([near.intercept + near.coef @ centre, near.coef])[1:]
-            fit = fit_logistic(with_intercept(centred), sample.y, self.classes, ridge, sample.counts, start, 1e-3)
+            design, weights = with_intercept(centred), sample.counts.astype(float)
+            fit = fit_logistic(design, sample.y, self.classes, ridge, weights, start, 1e-3)
             coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
         else:
             coef, converged = _quasi_newton(centred, sample, penalty)

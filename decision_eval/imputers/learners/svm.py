@@ -151,17 +151,15 @@ class Machine(Learner):
         limit, solutions = float(cost) * sample.counts, []
         self.duals: Duals = {}
         for pair in combinations(members, 2) if members else [()]:
+            start = near.get(pair, 0.0)
             if pair:
-                rows = np.concatenate([members[level] for level in pair])
-                goal = np.repeat([-1.0, 1.0], [len(members[level]) for level in pair])
-                low, high, margin = -limit[rows] * (goal < 0), limit[rows] * (goal > 0), 0.0
+                dual = Dual.of_classes(members[pair[0]], members[pair[1]], limit, start)
             else:
-                rows, goal, low, high, margin = np.arange(len(y)), y, -limit, limit, float(epsilon)
-            start = np.minimum(np.maximum(near.get(pair, 0.0), low), high)
-            *solution, dual = solver.solve(Dual(rows, goal, low, high, margin, start))
+                dual = Dual.of_numbers(y, limit, float(epsilon), start)
+            *solution, own = solver.solve(dual)
             solutions.append(solution)
             if len(self.duals) < KEPT_PAIRS:
-                self.duals[pair] = dual.astype(np.float32)
+                self.duals[pair] = own.astype(np.float32)
         coef, self.bias, converged = map(np.array, zip(*solutions, strict=True))
         support = coef.any(axis=0)
         self.vectors, self.coef = padded_columns(solver.vectors[support]), padded_columns(coef.T[support])

@@ -39,6 +39,18 @@ class Dual(NamedTuple):
     start: Floats
     """Within the limits."""
 
+    @staticmethod
+    def of_numbers(y: Floats, limit: Floats, epsilon: float, start: Floats | float) -> "Dual":
+        return Dual(np.arange(len(y)), y, -limit, limit, epsilon, np.minimum(np.maximum(start, -limit), limit))
+
+    @staticmethod
+    def of_classes(first: Ints, second: Ints, limit: Floats, start: Floats | float) -> "Dual":
+        """`first` and `second` are the two classes' rows."""
+        rows, firsts = np.concatenate([first, second]), slice(len(first))
+        goal, low, high = np.ones(len(rows)), np.zeros(len(rows)), limit[rows]
+        goal[firsts], low[firsts], high[firsts] = -1.0, -high[firsts], 0.0
+        return Dual(rows, goal, low, high, 0.0, np.minimum(np.maximum(start, low), high))
+
 
 class KernelRows:
     """The kernel matrix of `x`. A row is computed when the solver first asks for it, and kept for later problems."""
@@ -46,22 +58,35 @@ class KernelRows:
     def __init__(self, x: Floats, sigma: float) -> None:
         self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), padded_columns(x), f32(sigma)
         self.rows, self.slot_of = aligned((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
+        self._work = aligned((3, self.columns.shape[1]), f32)
 
     def solve(self, dual: Dual) -> tuple[Floats, float, bool]:
         """The coefficients, which sum to zero; the bias; and whether the solver converged."""
-        b, (residual, up, down) = _balanced(dual.start), aligned_zeros((3, self.columns.shape[1]), f32)
-        up[:], down[:], residual[: len(b)] = -np.inf, np.inf, dual.goal
+        b, (residual, up, down) = dual.start.copy(), self._work
+        residual[: len(b)] = dual.goal
         matrix = self.rows, self.slot_of, self.slot_of.max() + 1, self.x, self.columns, self.sigma
         converged = _pairwise(*matrix, b, residual, up, down, dual.low, dual.high, dual.margin, MAX_STEPS)
-        return b, float((residual + up).max() + (residual + down).min()) / 2, converged
+        return b, _bias(residual, up, down), converged
 
 
-def _balanced(b: Floats) -> Floats:
-    """With a sum of zero. Few coefficients give way, and wholly, since the solver must revisit each that moved."""
-    if not (excess := b.sum()):
-        return b.copy()
-    room = np.maximum(b * np.sign(excess), 0)
-    return b - np.sign(excess) * np.clip(abs(excess) - (np.cumsum(room) - room), 0, room)
+@kernel
+def _bias(residual: Any, up: Any, down: Any) -> float:
+    highest, lowest = -np.inf, np.inf
+    for t in range(len(residual)):
+        highest, lowest = max(highest, residual[t] + up[t]), min(lowest, residual[t] + down[t])
+    return (highest + lowest) / 2
+
+
+@helper
+def _balance(b: Any) -> None:
+    """Give `b` a sum of zero. Few coefficients give way, and wholly, since the solver must revisit each that moved."""
+    excess = 0.0
+    for s in range(len(b)):
+        excess += b[s]
+    for s in range(len(b)):
+        if b[s] * excess > 0:
+            given = b[s] if abs(b[s]) < abs(excess) else excess
+            b[s], excess = b[s] - given, excess - given
 
 
 @helper
@@ -107,6 +132,9 @@ def _pairwise(
 
     Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
     """
+    _balance(b)
+    for t in range(len(b), len(residual)):  # the padding can move neither way
+        residual[t], up[t], down[t] = 0, -np.inf, np.inf
     for s in range(len(b)):
         _note_limits(up, down, s, b, low, high, margin)
         if b[s]:
