@@ -13,7 +13,8 @@ from .problem import Feature, Model, Problem
 from .table import TrainingTable
 
 Learner = Callable[..., Model]
-KEPT_CELLS = 4_000_000
+KEPT_ROWS, KEPT_CELLS = 100_000, 2_000_000
+"""Over all of a table's columns. A kept problem holds a copy of the features, and the SVM's kernel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ class Regression:
             parameters=table.parameters,
             fits=self._fits,
         )
-        if self.x.size * len(table.columns) <= KEPT_CELLS:
+        if len(self.x) * len(table.columns) <= KEPT_ROWS and self.x.size * len(table.columns) <= KEPT_CELLS:
             self._kept = problem
         return problem
 

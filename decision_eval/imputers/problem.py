@@ -60,6 +60,7 @@ class Problem:
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The study's settings by method name. They are the learners' keyword arguments, and are never tuned."""
     fits: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The models so far by method name, and any part that several of them hold."""
 
     @cached_property
     def sample(self) -> Sample:
