@@ -16,7 +16,7 @@ def aligned(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> Floats:
     """An empty array that starts on a cache line. NumPy's start anywhere, so each vector load straddles two lines."""
     size, itemsize = math.prod(shape), np.dtype(dtype).itemsize
     spare = np.empty(size + 64 // itemsize, dtype)
-    start = -spare.ctypes.data % 64 // itemsize
+    start = -spare.__array_interface__["data"][0] % 64 // itemsize
     return spare[start : start + size].reshape(shape)
 
 

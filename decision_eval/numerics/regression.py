@@ -1,8 +1,10 @@
 """Logistic and multinomial regression by Newton's method, for every part of the package that needs them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import chdtrc, softmax, xlogy
 
 from .arrays import Floats
@@ -17,6 +19,13 @@ class Fit:
     step: Floats
     """The last Newton step. Under separation it stays large for the columns at fault."""
     converged: bool
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The diagonal of the information's inverse. NaN if it has none."""
+        root, singular = dpotrf(self.information)
+        inverse_root = dtrtri(root, overwrite_c=1)[0] * (np.nan if singular else 1.0)
+        return np.square(inverse_root).sum(axis=1)
 
 
 def with_intercept(x: Floats) -> Floats:
@@ -55,19 +64,17 @@ def fit_logistic(
 
     (n, d), k = design.shape, classes - 1
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
-    rows = [_for_kernel(array) for array in (y, np.ones(n) if weights is None else weights)]
-    if rows[0].shape != (n,) or rows[1].shape != (n,) or len(coef) != k * d:
+    if len(y) != n or (weights is not None and len(weights) != n) or len(coef) != k * d:
         raise ValueError("the outcome, weights or start do not match the design")
-    (information, factor), (step, gradient, ridge) = np.empty((2, k * d, k * d)), np.zeros((3, k * d))
-    ridge.reshape(k, d)[:] = penalty
-    if primed := start_information is not None:
-        information[:] = start_information
-    work = *np.zeros((3, k, n)), np.empty(n), gradient, factor
-    converged = newton(coef, step, information, _for_kernel(design.T), *rows, ridge, float(tolerance), primed, *work)
+    step, ridge, by_row = np.zeros(k * d), np.empty((k, d)), np.empty((3 * k + 3, n))
+    ridge[:], by_row[0], by_row[1] = penalty, y, 1.0 if weights is None else weights
+    information = np.empty((k * d, k * d)) if start_information is None else start_information.copy()
+    given = for_kernel(design.T), by_row, ridge.ravel(), float(tolerance), start_information is not None
+    converged = newton(coef, step, information, *given, np.empty((k * d + 1, k * d)))
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
 
 
-def _for_kernel(array: Floats) -> Floats:
+def for_kernel(array: Floats) -> Floats:
     """Numba would compile again for a read-only array."""
     return np.ascontiguousarray(array, float) if array.flags.writeable else np.array(array, float, order="C")
 

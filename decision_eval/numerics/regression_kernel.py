@@ -200,27 +200,18 @@ def _share_that_gains(eta: Any, change: Any, reach: float, y: Any, w: Any, coef:
 
 @kernel
 def newton(
-    coef: Any,
-    step: Any,
-    information: Any,
-    xt: Any,
-    y: Any,
-    w: Any,
-    ridge: Any,
-    tolerance: float,
-    primed: bool,
-    eta: Any,
-    change: Any,
-    p: Any,
-    scratch: Any,
-    gradient: Any,
-    factor: Any,
+    coef: Any, step: Any, information: Any, xt: Any, by_row: Any, ridge: Any, tolerance: float, primed: bool, work: Any
 ) -> bool:
     """Improve `coef` in place, leave the last `step` and `information`, and say whether it converged.
 
-    If `primed`, `information` is that of a similar fit. The arrays from `eta` on are work space, and `change`
-    starts at zero.
+    `by_row` holds the outcomes and the weights, and then work space. If `primed`, `information` is a similar fit's.
     """
+    k, gradient, factor = len(coef) // len(xt), work[0], work[1:]
+    y, w, scratch = by_row[0], by_row[1], by_row[2]
+    eta, change, p = by_row[3 : 3 + k], by_row[3 + k : 3 + 2 * k], by_row[3 + 2 * k :]
+    for a in range(k):
+        for t in range(len(y)):
+            change[a, t] = 0.0
     penalised, steps, share, reach, checked = _largest(ridge) > 0, 0, 0.0, 0.0, True
     reuses, longest = len(coef) >= MANY_COEFFICIENTS, np.inf
     has_factor = reuses and primed and _factorise(factor, information)

@@ -1,10 +1,12 @@
-"""Running sums and products over event times, compiled: NumPy takes them one number at a time.
+"""Running sums and products over patients and event times, compiled: NumPy takes them one number at a time.
 
 Import this on first use, as numba takes half a second to load. Patients and events are in the order of RiskSets:
 `events` has the events' places among the patients, and `beyond`, for each event, the next that is not tied with it.
 """
 
 from typing import Any
+
+import numpy as np
 
 from ..numerics.compiled import kernel
 
@@ -57,3 +59,31 @@ def aalen_johansen(out: Any, spared: Any, a: Any, b: Any, event: Any, competing:
         for i in range(len(out)):
             out[i] += spared[i] * event[time]
             spared[i] *= 1 - a[i] * event[time] - b[i] * competing[time]
+
+
+@kernel
+def mark_varying(varies: Any, xt: Any) -> None:
+    """For each of the design's columns but the first. Most are seen to vary within a few rows."""
+    for j in range(1, len(xt)):
+        varies[j], low, high = False, np.inf, -np.inf
+        for value in xt[j]:
+            low, high = min(low, value), max(high, value)
+            if high - low > 1e-12:
+                varies[j] = True
+                break
+
+
+@kernel
+def youden_cut(risk: Any, order: Any, cases: Any, controls: Any) -> float:
+    """As `Observed.youden`, for the risks' ascending `order`, and each patient's weight as a case and as a control."""
+    all_cases = all_controls = cases_below = controls_below = 0.0
+    for i in order:
+        all_cases, all_controls = all_cases + cases[i], all_controls + controls[i]
+    best, cut = -np.inf, risk[order[0]]
+    for place in range(len(order) - 1):
+        i, above = order[place], order[place + 1]
+        cases_below, controls_below = cases_below + cases[i], controls_below + controls[i]
+        gain = controls_below * all_cases - cases_below * all_controls
+        if risk[above] > risk[i] and gain > best:
+            best, cut = gain, (risk[i] + risk[above]) / 2
+    return cut

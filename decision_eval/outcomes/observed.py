@@ -79,14 +79,9 @@ class Observed:
 
         It lies midway between two risks, and is the lowest if several tie.
         """
-        order = np.argsort(risk)
-        ranked, cases, controls = risk[order].astype(float), self._cases[order].cumsum(), self._controls[order].cumsum()
-        gain = controls * cases[-1] - cases * controls[-1]
-        cuts = np.flatnonzero(ranked[1:] > ranked[:-1])
-        if not len(cuts):
-            return float(ranked[0])
-        best = cuts[gain[cuts].argmax()]
-        return float(ranked[best] + ranked[best + 1]) / 2
+        from .kernels import youden_cut
+
+        return youden_cut(risk.astype(float), np.argsort(risk), self._cases, self._controls)
 
     def roc(self, risk: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
         """Over all rows, the rate of false alarms and the sensitivity at each of the ascending thresholds."""

@@ -6,16 +6,15 @@ from copy import copy
 from typing import Self
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri, dtrtrs
+from scipy.linalg.lapack import dpotrf, dtrtrs
 
-from ..numerics.arrays import Floats, Ints
-from ..numerics.regression import Fit
+from ..numerics.arrays import Bools, Floats, Ints
+from ..numerics.regression import Fit, for_kernel
 from .base import Model
 
 LIGHT_PENALTY = 0.16
 """A normal prior with SD 2.5 on each coefficient: per SD of a number, or per level."""
-FIRST_ROWS = 128
-"""Most columns are seen to vary in these, which spares a pass over the rest."""
+_CONSTANT = "did not vary in the training rows, so the model left it out."
 _NOTHING = 1e-10
 """An eigenvalue of a correlation matrix that is only rounding error."""
 
@@ -27,17 +26,13 @@ class Regression(Model):
         self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None
     ) -> None:
         """`like` is the fit to another draw of the same rows, which gives a starting point."""
-        varies = np.ptp(x[:FIRST_ROWS], axis=0) > 1e-12
-        varies[0] = True
-        varies[~varies] = np.ptp(x[:, ~varies], axis=0) > 1e-12
-        self.notes = [
-            f"{names[i]!r} did not vary in the training rows, so the model left it out."
-            for i in np.flatnonzero(~varies).tolist()
-        ]
-        self.used: Ints = np.flatnonzero(varies)
-        x = x if varies.all() else x[:, self.used]
-        slopes = (self.used > 0).astype(float)
-        alike = like._fit if isinstance(like, Regression) and np.array_equal(like.used, self.used) else None
+        self.used: Ints = np.arange(len(names))
+        self.notes = []
+        if not (varies := _varying(x)).all():
+            self.notes += [f"{names[i]!r} {_CONSTANT}" for i in np.flatnonzero(~varies).tolist()]
+            self.used, x = np.flatnonzero(varies), x[:, varies]
+        slopes = np.minimum(self.used, 1.0)
+        alike = like._fit if isinstance(like, Regression) and like.used.tobytes() == self.used.tobytes() else None
         fit = self._maximise(x, y, ridge * slopes, alike)
         if not ridge and (faulty := _at_fault(x, fit)):
             cause, culprits = faulty
@@ -59,8 +54,7 @@ class Regression(Model):
 
     def estimates(self) -> tuple[Floats, Floats]:
         both = np.full((2, len(self.coef)), np.nan)
-        inverse_root = dtrtri(dpotrf(self._fit.information)[0], overwrite_c=1)[0]
-        both[:, self.used] = self.coef[self.used], np.einsum("ij,ij->i", inverse_root, inverse_root)
+        both[:, self.used] = self.coef[self.used], self._fit.variances
         return both[0], both[1]
 
     def shrunk(self, factor: float, x: Floats, y: Floats) -> Self:
@@ -77,7 +71,17 @@ class Regression(Model):
         return model
 
 
+def _varying(x: Floats) -> Bools:
+    """The intercept counts as varying."""
+    from .kernels import mark_varying
+
+    mark_varying(varies := np.ones(x.shape[1], bool), for_kernel(x.T))
+    return varies
+
+
 def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
+    if fit.converged and fit.variances @ fit.information.diagonal() < 1 / _NOTHING:  # so no eigenvalue is that small
+        return None
     if fit.converged and not dpotrf(fit.information - np.diag(_NOTHING * fit.information.diagonal()))[1]:
         return None
     gram = x.T @ x

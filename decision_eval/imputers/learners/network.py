@@ -1,6 +1,7 @@
 """A network with one hidden layer and weight decay."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -61,6 +62,11 @@ class Layers(Model):
         return self.output.predict(self.hidden(x), keys)
 
 
+@lru_cache(1)
+def _start(seed: int, reach: float, count: int) -> Floats:
+    return rng_for(seed, "network").uniform(-reach, reach, count).astype(np.float32)
+
+
 class Network(Learner):
     def __init__(
         self, sample: Sample, seed: int, size: int, decay: float, iterations: int, activation: str, units: Floats
@@ -70,7 +76,7 @@ class Network(Learner):
         inputs, outputs = len(units) + 1, self.classes if self.classes > 2 else 1
         first = size * inputs
         reach = min(0.7, (6 / (inputs + size)) ** 0.5)  # nnet's range, narrowed for wide layers as Glorot does
-        weights = rng_for(seed, "network").uniform(-reach, reach, first + outputs * (size + 1)).astype(np.float32)
+        weights = _start(seed, reach, first + outputs * (size + 1)).copy()
         decays = np.full(len(weights), decay, np.float32)
         decays[inputs - 1 : first : inputs] = decays[first + size :: size + 1] = 0  # the biases
 
