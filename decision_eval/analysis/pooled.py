@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from ..evaluation.case import Case
 from ..imputers.base import Completed
-from ..imputers.registry import FOR_ANALYSIS, METHODS
+from ..imputers.registry import FOR_ANALYSIS
 from ..numerics.arrays import Floats
 from ..numerics.rubin import degrees_of_freedom, fraction_of_missing_information, rubin
 from ..numerics.threads import one_thread
@@ -25,8 +25,6 @@ from .stored import Stored
 
 POOLED = ["term", "ratio", "low", "high", "p", "estimate", "se", "df", "fmi", "complete_cases", "draws"]
 CHAINS = ["column", "statistic", "draw", "iteration", "value"]
-EVENTS_PER_TERM = 2
-"""With fewer, unpenalised ratios are far too extreme to report."""
 MOST_CHAINS = 4
 """Columns whose chains are kept: those with the most gaps."""
 
@@ -88,22 +86,12 @@ _DONE: WeakKeyDictionary[Stored, _Analysis | None] = WeakKeyDictionary()
 
 
 def _analysis(stored: Stored) -> _Analysis | None:
-    """None unless the study fits a regression of its own, to columns with real gaps."""
     if stored not in _DONE:
-        case, cohort = stored.case, stored.cohort
-        draws = METHODS[FOR_ANALYSIS].carries_uncertainty(stored.study.parameters)
-        applies = draws and case.modelling and case.modelling.shrinks and np.isnan(cohort.values).any()
         try:
-            _DONE[stored] = _analysed(stored) if applies and _has_events_enough(stored) else None
+            _DONE[stored] = _analysed(stored) if stored.case.pools else None
         except ValueError:  # the model cannot be fitted, which the study's own failures say
             _DONE[stored] = None
     return _DONE[stored]
-
-
-def _has_events_enough(stored: Stored) -> bool:
-    cohort = stored.cohort
-    terms = len(Design.learn(cohort.columns, stored.case.terms, cohort.values).names) - 1
-    return min((cohort.events == level).sum() for level in (0, 1)) >= EVENTS_PER_TERM * terms
 
 
 @one_thread()

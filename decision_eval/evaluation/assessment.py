@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..imputers.answers import remembering_answers
+from ..imputers.fold import one_fold
 from ..imputers.registry import Method
 from ..numerics.arrays import Bools
 from ..pipeline.fitted import Filler, FittedPipeline
@@ -21,7 +21,7 @@ from .trial import Trial
 def assess(trial: Trial, pairs: Iterable[Pair | ExternalPair], methods: Sequence[Method]) -> dict[str, Record]:
     patients, recorders = NewPatients(trial), [Recorder(trial, method) for method in methods]
     for pair in pairs:
-        with remembering_answers():
+        with one_fold():
             _on_pair(pair, patients, [recorder for recorder in recorders if not recorder.error])
         if training := pair.local if isinstance(pair, ExternalPair) else pair.development:
             training.release()
@@ -62,6 +62,9 @@ def _on_second_cohort(pair: ExternalPair, recorder: Recorder) -> None:
 
 
 def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: NewRows, recorder: Recorder) -> None:
+    if recorder.method.estimator is not None:
+        # A user's imputer may learn from the table that it fills, and a redrawn row can hold a deleted value.
+        new = NewRows(new.patients, new.rows, with_redrawn=False)
     patients, draws = new.patients, new.filled(filler) if recorder.imputes else None
     if draws:
         recorder.add_imputations(new.rows, draws)
@@ -69,6 +72,8 @@ def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: NewRo
         completed = pipeline.completed(new.values, new.keys, draws if new.values is new.masked else None)
         for name, risks in new.by_name(pipeline.risk_of_draws(completed, new.gaps)).items():
             recorder.add_risks(name, new.rows, risks)
+        if patients.redrawn is not None and not new.with_redrawn:
+            recorder.add_risks("redrawn", new.rows, pipeline.risk(patients.redrawn[new.rows], new.keys))
         if len(probes := patients.probes):
             recorder.add_probes(pipeline, probes, lambda: pipeline.completed(probes, patients.keys[: len(probes)]))
         recorder.add_thresholds([pipeline.thresholds])

@@ -16,6 +16,7 @@ from ..imputers import registry
 from ..numerics.arrays import Bools
 from ..numerics.threads import one_thread
 from ..pipeline import formula
+from ..pipeline.design import Design
 from ..pipeline.equation import PublishedEquation
 from ..pipeline.fitted_classifier import FittedClassifier, input_names
 from ..pipeline.modelling import Modelling, OwnClassifier, Regression
@@ -31,6 +32,8 @@ from .trial import Trial
 
 DEVELOPMENT = "development"
 """The name of a validation's first cohort."""
+EVENTS_PER_TERM = 2
+"""With fewer, unpenalised ratios are far too extreme to report."""
 REFERENCE_METHOD = replace(registry.METHODS[registry.FOR_REFERENCE], name=REFERENCE)
 """Nothing is deleted for the reference, so it imputes real gaps only."""
 
@@ -163,6 +166,16 @@ class Case:
             study.min_cell,
             study.log_scale == "auto",
         )
+
+    @cached_property
+    def pools(self) -> bool:
+        """Whether the report pools ratios over draws: those of the study's own regression, if there are real gaps."""
+        cohort, method = self.cohort, registry.METHODS[registry.FOR_ANALYSIS]
+        if not (self.modelling and self.modelling.shrinks and np.isnan(cohort.values).any()):
+            return False
+        terms = len(Design.learn(cohort.columns, self.terms, cohort.values).names) - 1
+        has_events = min((cohort.events == level).sum() for level in (0, 1)) >= EVENTS_PER_TERM * terms
+        return bool(has_events) and method.carries_uncertainty(self.study.parameters)
 
     def mechanism(self, name: str) -> missingness.Mechanism:
         strength = self.study.strength

@@ -38,8 +38,9 @@ class NewPatients:
 class NewRows:
     """One fold of them, prepared once for all methods. Each table ends with the rows whose redrawn gaps differ."""
 
-    def __init__(self, patients: NewPatients, rows: Bools) -> None:
-        self.patients, self.rows, self._count = patients, rows, np.count_nonzero(rows)
+    def __init__(self, patients: NewPatients, rows: Bools, with_redrawn: bool = True) -> None:
+        self.patients, self.rows, self.with_redrawn = patients, rows, with_redrawn
+        self._count, self._redrawn = np.count_nonzero(rows), patients.redrawn if with_redrawn else None
         self._filled: dict[tuple[Imputer, Imputer | None], list[Completed]] = {}
 
     @cached_property
@@ -77,7 +78,7 @@ class NewRows:
     def by_name(self, risks: Floats) -> dict[str, Floats]:
         """A record's arrays for these patients, from a risk for each of the tables' rows."""
         as_drawn, of_differing = risks[: self._count], risks[self._count :]
-        if self.patients.redrawn is None:
+        if self._redrawn is None:
             return {"risks": as_drawn}
         redrawn = as_drawn.copy()
         redrawn[self._differing] = of_differing
@@ -85,11 +86,11 @@ class NewRows:
 
     @cached_property
     def _differing(self) -> Ints:
-        if (redrawn := self.patients.redrawn) is None:
+        if (redrawn := self._redrawn) is None:
             return np.arange(0)
         return np.flatnonzero((np.isnan(redrawn[self.rows]) != np.isnan(self.patients.values[self.rows])).any(axis=1))
 
     def _with_redrawn(self, values: Floats) -> Floats:
-        if (redrawn := self.patients.redrawn) is None:
+        if (redrawn := self._redrawn) is None:
             return values[self.rows]
         return np.vstack([values[self.rows], redrawn[self.rows][self._differing]])

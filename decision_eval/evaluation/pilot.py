@@ -41,7 +41,7 @@ def expected_duration(cases: Sequence[Case], workers: int) -> tuple[float, bool]
 
 def _pooling(case: Case) -> float:
     """The report's draws for analysis, which one core makes."""
-    if case.study.scan or not (case.modelling and case.modelling.shrinks and np.isnan(case.cohort.values).any()):
+    if case.study.scan or not case.pools:
         return 0.0
     incomplete = tuple(np.flatnonzero(np.isnan(case.cohort.values).any(axis=0)).tolist())
     study = case.study.changed(mechanisms=["as-is"], target=[], tuning="none", protocol="held-out")

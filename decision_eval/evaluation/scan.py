@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from .. import missingness
-from ..imputers.base import Completed
+from ..imputers.base import Completed, MethodFit
 from ..imputers.registry import Method
 from ..numerics.arrays import Floats, Keys
 from ..numerics.threads import one_thread
@@ -77,6 +77,7 @@ class ScanCase(Case):
 class _Fold:
     def __init__(self, reference: Fitting) -> None:
         self.reference, self.training = reference, reference.training
+        self._fits: dict[str, MethodFit] = {}
 
     def score(self, recorder: Recorder, lost: list[int], patients: NewPatients, rows: np.ndarray) -> None:
         method = recorder.method
@@ -95,9 +96,11 @@ class _Fold:
         lacking = values.copy()
         lacking[:, lost] = np.nan
         [base] = self.reference.filler.fill(lacking, keys)
-        if not method.keeps_targets or method.fit(self.training.table) is self.reference.training_imputer:
+        if method.name not in self._fits:
+            self._fits[method.name] = method.fit(self.training.table)
+        if not method.keeps_targets or self._fits[method.name] is self.reference.training_imputer:
             return [base]
-        filler = self.training.filler(method.fit(self.training.table), lost)
+        filler = self.training.filler(self._fits[method.name], lost)
         lacking = base.values.copy()
         lacking[:, lost] = np.nan
         shares = {j: share for j, share in base.shares.items() if j not in lost}

@@ -13,8 +13,6 @@ from .problem import Feature, Model, Problem
 from .table import TrainingTable
 
 Learner = Callable[..., Model]
-KEPT_ROWS, KEPT_CELLS = 100_000, 2_000_000
-"""Over all of a table's columns. A kept problem holds a copy of the features, and the SVM's kernel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,7 @@ class Regression:
         return ColumnModel(self.column, self.inputs, self.present, model)
 
     def _problem(self) -> Problem:
-        """In a large table it is made anew for each learner, as a copy for every column would fill the memory."""
+        """Learners share it while the table has room. Beyond that, each gets a new one."""
         if self._kept:
             return self._kept
         table, features = self.table, self.table.features.described
@@ -95,8 +93,10 @@ class Regression:
             parameters=table.parameters,
             fits=self._fits,
         )
-        if len(self.x) * len(table.columns) <= KEPT_ROWS and self.x.size * len(table.columns) <= KEPT_CELLS:
-            self._kept = problem
+        # It will hold the features twice, and the SVM's kernel: exact for up to 2,000 rows, and else 200 columns wide.
+        rows = len(problem.y)
+        if (size := 2 * problem.x.nbytes + 4 * rows * (2 * rows if rows <= 2000 else 200)) <= table.room:
+            self._kept, table.room = problem, table.room - size
         return problem
 
 

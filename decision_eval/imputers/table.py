@@ -51,6 +51,8 @@ class TrainingTable:
         self.gaps = gaps_in(self.values, self.columns)
         self.shared: dict[Any, Any] = {}
         """Work that several methods need, by a name of their choosing."""
+        self.room = 100_000_000
+        """Bytes that are left for the columns' learning problems, which are only kept to save time."""
         self._modelled: dict[int, Floats] = {}
 
     def observed(self, j: int) -> Floats:

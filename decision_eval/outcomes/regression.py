@@ -25,7 +25,7 @@ class Regression(Model):
     def __init__(
         self, x: Floats, y: Floats, names: Sequence[str], ridge: float = 0.0, like: Model | None = None
     ) -> None:
-        """`like` is the fit to another draw of the same rows, which gives a starting point."""
+        """`like` is a fit to similar rows, such as another draw of them. It only gives a starting point."""
         self.used: Ints = np.arange(len(names))
         self.notes = []
         if not (varies := _varying(x)).all():

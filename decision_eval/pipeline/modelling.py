@@ -44,7 +44,7 @@ class Modelling(ABC):
     def fit(
         self, x: Floats, y: Floats, names: Sequence[str], seed: int, like: RiskModel | None, shrinkage: float
     ) -> RiskModel:
-        """`like` is the fit to another draw of the same rows. The slopes are multiplied by `shrinkage`."""
+        """The search starts from `like`, a fit to similar rows. The slopes are multiplied by `shrinkage`."""
 
     def _require_both_outcomes(self, y: Floats) -> None:
         events = self.outcome.events(y)

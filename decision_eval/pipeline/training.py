@@ -1,5 +1,6 @@
 """The development patients, prepared once for all methods."""
 
+import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
@@ -77,7 +78,7 @@ class Training:
         modelling = self.recipe.modelling
         if not isinstance(modelling, Regression) or self.y is None:
             return None
-        with suppress(ValueError):  # then each method meets the cause itself
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # each method meets the cause itself
             completed = next(METHODS[USUAL_PRACTICE].fit(self.table).training())
             x = self.table.shared[Design] = self.design.matrix(completed)
             y = modelling.outcome.of_draw(self.y, self.recipe.columns, completed.values)

@@ -198,3 +198,17 @@ def test_redrawn_risks_are_those_of_the_fold_s_pipeline_asked_by_itself(name):
     alone = Fitting(pair.development, method).pipeline.risk(patients.redrawn[pair.new], patients.keys[pair.new])
     assert (alone != first_fold(trial, method)).mean() > 0.2
     assert first_fold(trial, method, "redrawn") == approx(alone, rel=1e-6)
+
+
+class LearnsFromWhatItFills(KNNImputer):
+    def transform(self, X):
+        return KNNImputer(n_neighbors=1).fit_transform(X)
+
+
+def test_a_user_s_imputer_never_meets_a_deleted_value_in_the_same_patient_s_redrawn_row():
+    case = case_of(clinic(300), methods=[("own", LearnsFromWhatItFills())], mechanisms="mar-2:1")
+    trial = case.trial(Scenario("mar-2:1", 0.3), 0)
+    record = held_out(trial, [case.method("own")])["own"]
+    assert np.mean(record.arrays["imputed"] == trial.cohort.values[:, trial.cohort.targets][trial.scored]) < 0.05
+    assert np.isfinite(record.arrays["redrawn"]).all()
+    assert (record.arrays["redrawn"] != record.arrays["risks"]).mean() > 0.2

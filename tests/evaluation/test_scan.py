@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from pandas.testing import assert_frame_equal
 from pytest import approx
 from scipy.special import expit
+from sklearn.impute import KNNImputer
 
 import decision_eval as de
 from tests.cohorts import cell, clinic, quick, shared_data, visits
@@ -104,3 +105,10 @@ def test_in_the_stroke_trial_age_must_be_collected_and_blood_pressure_need_not()
     )
     scan = de.scan(shared_data("ist.csv"), outcome="dead_6m", predictors=predictors.split(), replicates=1)
     assert scan.advice()["age"] == "collect" and scan.advice()["sbp"] != "collect"
+
+
+def test_a_user_s_imputer_is_fitted_once_a_fold_for_all_predictors(monkeypatch):
+    fits, fit = [], KNNImputer.fit
+    monkeypatch.setattr(KNNImputer, "fit", lambda *given: fits.append(1) or fit(*given))
+    de.scan(cohort(200, 0), **LIGHT | {"methods": [KNNImputer()]})
+    assert len(fits) == 5

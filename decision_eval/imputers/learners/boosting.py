@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ...numerics.arrays import Floats
+from ..fold import in_a_fold
 from ..problem import Model, Problem
 from ..sample import Sample
 from .tuning import Count, Fold, FoldScorer, Learner, learn
@@ -14,7 +15,7 @@ from .tuning import Count, Fold, FoldScorer, Learner, learn
 Rate = Annotated[float, Field(gt=0, le=1)]
 ROUNDS = (25, 50, 100)
 SMALL_TABLE = 2_000_000
-"""Rows times features squared. Below it, every column's booster may keep its work space, which is slow to shed."""
+"""Rows times features squared. Below it, a fold's boosters keep their training rows, which are slow to shed."""
 
 
 def xgboost(
@@ -52,7 +53,7 @@ class Boosted(Learner):
     def __init__(self, sample: Sample, seed: int, rounds: int, **settings: Any) -> None:
         self._begin(sample, self._dataset(sample), seed, settings)
         self._boost_to(rounds)
-        if sample.x.size * sample.x.shape[1] > SMALL_TABLE:
+        if not in_a_fold() or sample.x.size * sample.x.shape[1] > SMALL_TABLE:
             self.booster = self._trees_only()
         del self._data
 

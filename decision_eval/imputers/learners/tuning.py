@@ -11,7 +11,7 @@ from pydantic import Field
 
 from ...numerics.arrays import Floats, Ints, Keys
 from ...seeds import rng_for
-from ..answers import answer
+from ..fold import answer
 from ..problem import Model, Problem
 from ..sample import Sample
 

@@ -9,6 +9,7 @@ import pytest
 from pydantic import ValidationError, validate_call
 
 from decision_eval.imputers.learners import boosting, forest, linear, neighbours, network, stack, svm
+from decision_eval.imputers.learners.boosting import lightgbm
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 LEARNERS = {
@@ -135,3 +136,7 @@ def test_importing_the_learners_loads_no_learning_library():
     code = "import sys; from decision_eval.imputers.learners import boosting, neighbours, stack; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "xgboost", "lightgbm"} & set(loaded)
+
+
+def test_a_fitted_lightgbm_holds_no_training_rows():
+    assert getattr(lightgbm(problem_of(*simulated(100))).booster, "train_set", None) is None

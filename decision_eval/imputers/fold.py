@@ -1,4 +1,4 @@
-"""Within one fold, `stack` asks its learners about the very rows that their own methods have just asked about."""
+"""Savings for models that last for one fold of a study, and that no user ever holds."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -16,8 +16,8 @@ _answers = ContextVar[dict[tuple[Scores, bytes], Floats] | None]("answers", defa
 
 
 @contextmanager
-def remembering_answers() -> Iterator[None]:
-    """They are kept here and not in the models, which must hold nothing of the patients whom they have met."""
+def one_fold() -> Iterator[None]:
+    """Answers are kept here and not in the models, which must hold nothing of the patients whom they have met."""
     token = _answers.set({})
     try:
         yield
@@ -25,8 +25,12 @@ def remembering_answers() -> Iterator[None]:
         _answers.reset(token)
 
 
+def in_a_fold() -> bool:
+    return _answers.get() is not None
+
+
 def answer(scores: Scores, x: Floats) -> Floats:
-    """`scores(x)`, for a fitted learner's method."""
+    """`scores(x)`, for a fitted learner's method. `stack` asks about the rows that its learners were just asked."""
     if (answers := _answers.get()) is None:
         return scores(x)
     key = scores, hashlib.sha256(np.ascontiguousarray(x, float).data).digest()
