@@ -29,7 +29,7 @@ def preview(cases: Sequence[Case], jobs: int | None) -> Iterator[str]:
     workers = min(jobs or joblib.cpu_count(), joblib.cpu_count())
     seconds, extrapolated = expected_duration(cases, workers)
     rough = ", or several times that: it is scaled up from a part of the columns" if extrapolated else ""
-    yield f"Estimated time: about {span(seconds)} with {workers} workers{rough}"
+    yield f"Estimated time: about {span(seconds)} with {workers} worker{'s' * (workers > 1)}{rough}"
 
 
 def reading_lines(case: Case) -> Iterator[str]:

@@ -33,10 +33,15 @@ def expected_duration(cases: Sequence[Case], workers: int) -> tuple[float, bool]
         folds = case.trial(None, 0).folds.max() + 1 if study.protocol == "held-out" else 1
         scoring = len(case.record_names) * (SCORING * size / 1e6 + 2e-4)
         work += len(case.scenarios) * (
-            seconds * max(size / PILOT_ROWS, 1) * (folds * study.replicates + 1) + scoring * study.replicates
+            seconds * _growth(size) * (folds * study.replicates + 1) + scoring * study.replicates
         )
         extrapolated |= columns < width
     return START_AND_REPORT + work / workers + _pooling(cases[0].development or cases[0]), extrapolated
+
+
+def _growth(rows: int) -> float:
+    """Ten times the rows cost about 13 times as much, as they outgrow the processor's cache."""
+    return max(rows / PILOT_ROWS, 1) ** 1.12
 
 
 def _pooling(case: Case) -> float:
@@ -46,7 +51,7 @@ def _pooling(case: Case) -> float:
     incomplete = tuple(np.flatnonzero(np.isnan(case.cohort.values).any(axis=0)).tolist())
     study = case.study.changed(mechanisms=["as-is"], target=[], tuning="none", protocol="held-out")
     as_is = replace(case, study=study, cohort=replace(case.cohort, targets=incomplete))
-    return POOLING * _of_all_columns(as_is, [FOR_ANALYSIS])[0] * max(len(case.cohort) / PILOT_ROWS, 1)
+    return POOLING * _of_all_columns(as_is, [FOR_ANALYSIS])[0] * _growth(len(case.cohort))
 
 
 def _of_all_columns(case: Case, methods: Sequence[str] | None) -> tuple[float, int]:

@@ -9,7 +9,6 @@ import pytest
 from pydantic import ValidationError, validate_call
 
 from decision_eval.imputers.learners import boosting, forest, linear, neighbours, network, stack, svm
-from decision_eval.imputers.learners.boosting import lightgbm
 from tests.imputers.learners.learning import error, predicted, problem_of, simulated
 
 LEARNERS = {
@@ -139,4 +138,4 @@ def test_importing_the_learners_loads_no_learning_library():
 
 
 def test_a_fitted_lightgbm_holds_no_training_rows():
-    assert getattr(lightgbm(problem_of(*simulated(100))).booster, "train_set", None) is None
+    assert getattr(boosting.lightgbm(problem_of(*simulated(100))).booster, "train_set", None) is None
