@@ -83,6 +83,11 @@ class FinalFit:
                 raise RunError(f"{self.method.name} could not be fitted on the whole cohort: {error}.") from error
         return fitting, self._published(fitted) if self.has_equation else fitted
 
+    def release(self) -> None:
+        """Drop the training table and the fits that it keeps for the next `fitting`."""
+        if training := vars(self).pop("_training", None):
+            training.release()
+
     def for_complete_patients(self, shrinkage: float) -> tuple[Fitting, FittedPipeline]:
         """Quicker, as it fits nothing to fill new patients."""
         return self.fitting(shrinkage, np.zeros((1, len(self.case.cohort.columns)), dtype=bool))

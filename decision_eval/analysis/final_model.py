@@ -64,6 +64,7 @@ def _final_model(findings: Findings, method: Any) -> FinalModel:
         raise InputError(reason)
     fitting, unshrunk = final.for_complete_patients(1.0)
     fitted = unshrunk if final.shrinkage == 1 else final.for_complete_patients(final.shrinkage)[1]
+    final.release()
     names, equation = final.terms(fitted), equation_of(fitted.strategy.models[0])
     places = sorted(frozenset[int]().union(*(fitted.design.sources[i] for i in fitted.strategy.kept)))
     values = np.full((1, len(final.case.cohort.columns)), np.nan)

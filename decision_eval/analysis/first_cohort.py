@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..evaluation.records import REFERENCE
+from ..evaluation.tasks import SHARED_CELLS
 from ..imputers.registry import FOR_REFERENCE
 from ..numerics.arrays import Bools
 from ..pipeline.fitted import FittedPipeline
@@ -24,4 +25,6 @@ class FirstCohort:
     def fitted(self, method: str, new_gaps: Bools) -> tuple[Fitting, FittedPipeline]:
         final = self._fits[FOR_REFERENCE if method == REFERENCE else method]
         fitting, pipeline = final.fitting(final.shrinkage, new_gaps)
+        if final.case.cohort.values.size > SHARED_CELLS:  # all methods' fits together would fill the memory
+            final.release()
         return fitting, replace(pipeline, thresholds=pipeline.thresholds.as_published())

@@ -1,6 +1,6 @@
 """The model's terms as estimates for this cohort: a multiple imputation with the outcome, pooled by Rubin's rules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from ..evaluation.case import Case
-from ..imputers.base import Completed
+from ..imputers.base import Completed, History
 from ..imputers.registry import FOR_ANALYSIS
 from ..numerics.arrays import Floats
 from ..numerics.rubin import degrees_of_freedom, fraction_of_missing_information, rubin
@@ -39,7 +39,7 @@ def pooled(findings: Findings, stored: Stored) -> pd.DataFrame:
 def chains(findings: Findings, stored: Stored) -> pd.DataFrame:
     """The mean and SD of a column's imputed values as each chain ran. Levels count by their position."""
     analysis, cohort, parts = _analysis(stored.developed), stored.developed.cohort, []
-    if analysis and len(analysis.terms) and (history := analysis.draws.history) and history.means.shape[1] > 1:
+    if analysis and len(analysis.terms) and (history := analysis.history) and history.means.shape[1] > 1:
         gaps, disclosure = np.isnan(cohort.values), findings.disclosure(stored.developed)
         # The draws for a few gaps would show single donors' values.
         shown = [j for j in history.columns if disclosure.weights[gaps[:, j]].sum() >= 2 * disclosure.min_cell]
@@ -73,12 +73,14 @@ def analysis_draws(case: Case, values: Floats, y: Floats | None, method: str = F
         seed=study.seed,
         log_scale=case.recipe.log_scale,
     )
-    return replace(draws, tables=draws.tables[:, np.argsort(order)])
+    for table in draws.tables:  # one by one, as together they are twenty times the cohort
+        table[order] = table.copy()
+    return draws
 
 
 @dataclass(frozen=True, eq=False)
 class _Analysis:
-    draws: AnalysisDraws
+    history: History | None
     terms: pd.DataFrame
 
 
@@ -116,7 +118,8 @@ def _analysed(stored: Stored) -> _Analysis:
     columns: dict[str, Any] = {name: np.exp(np.clip(log, -700, 700)) for name, log in logs.items()}
     columns |= {"term": design.names, "estimate": estimate, "se": se, "df": degrees, "draws": len(models)}
     columns |= {"p": 2 * stdtr(degrees, -np.abs(estimate) / se), "fmi": fraction_of_missing_information(share, degrees)}
-    return _Analysis(draws, pd.DataFrame(columns)[POOLED][1:].dropna(subset="estimate").reset_index(drop=True))
+    terms = pd.DataFrame(columns)[POOLED][1:].dropna(subset="estimate").reset_index(drop=True)
+    return _Analysis(draws.history, terms)
 
 
 def _complete_cases(stored: Stored, design: Design) -> np.ndarray:

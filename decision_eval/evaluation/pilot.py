@@ -64,7 +64,8 @@ def _of_all_columns(case: Case, methods: Sequence[str] | None) -> tuple[float, i
             return seconds, width
         if before and seconds > PATIENCE:
             # Of the time, some is fixed, some grows with the columns, and some with their square.
-            power = min(max(math.log2(seconds / before), 1.5), 3.0)
+            least = 1.0 if case.study.scan and case.study.target else 1.5  # those targets are as many at any width
+            power = min(max(math.log2(seconds / before), least), 3.0)
             return seconds * (width / columns) ** power, columns
         columns, before = 2 * columns, seconds
 
@@ -93,7 +94,8 @@ def _part(case: Case, rows: int, columns: int) -> Case:
         predictors=tuple(place for place, j in enumerate(kept) if j in cohort.predictors),
     )
     mechanisms = ["as-is" if scenario.rate is None else "mcar" for scenario in case.scenarios]
+    scanned = [narrow.columns[j].name for j in narrow.predictors[: len(case.study.target)]] if case.study.scan else []
     study = case.study.changed(
-        formula=None, model=OWN_REGRESSION, assume=[], target=[], mechanisms=mechanisms, strength=1
+        formula=None, model=OWN_REGRESSION, assume=[], target=scanned, mechanisms=mechanisms, strength=1
     )
     return replace(case, study=study, cohort=narrow, equation=None)

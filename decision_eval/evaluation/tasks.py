@@ -20,7 +20,7 @@ RESULTS_VERSION = 7
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 TASKS_PER_WORKER = 4
 SHARED_CELLS = 200_000
-"""In a larger cohort, a task of all methods would hold too many fits at once, and an interruption would lose too much."""
+"""In a larger cohort, all methods' fits are too many to hold at once, and to lose in an interruption."""
 _LIBRARIES = (
     "decision-eval",
     "numpy",
