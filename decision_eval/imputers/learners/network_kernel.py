@@ -55,7 +55,7 @@ def _combine(
 ) -> None:
     """For each of the `units`, out[unit] = the weighted sum of `count` rows of `source`, from `first` on.
 
-    The weights start at `weight`, and lie `by_unit` and `by_row` apart. All units take four rows while those are cached.
+    The weights start at `weight`, and lie `by_unit` and `by_row` apart. Each four rows serve all units in turn.
     """
     for j in range(0, count, 4):
         a, b, c, d = _four_rows(source, first + j, count - j)
