@@ -57,9 +57,9 @@ class Index:
         """Each row's `k` nearest members, among all cells or those with the nearest centres."""
         index, found = (self.points, self.cells, self.starts, self.sizes, k), np.empty((len(x), k), int)
         if not self.centres:
-            every_cell = np.arange(self.cells.shape[1] // CELL)
+            every_cell = np.arange(self.cells.shape[1] // CELL)[None]
             for rows in chunks(len(x), self.cells.shape[1]):
-                found[rows] = search(x[rows], states[rows], np.tile(every_cell, (len(x[rows]), 1)), *index)
+                found[rows] = search(x[rows], states[rows], every_cell, *index)
             return found
         probes = self.centres.nearest(x, mix(states, 1), self.probes)
         order = np.argsort(probes.sum(axis=1))  # rows that search the same cells follow each other, for the cache
@@ -94,17 +94,19 @@ class Neighbours(Model):
 def _index_of(sample: Sample, k: int) -> Index:
     # Most rows differ from the one before in their first few features, and the rest need no look.
     x, first = sample.x, np.append(True, (sample.x[1:, :4] != sample.x[:-1, :4]).any(axis=1))
-    unsure = np.flatnonzero(~first)
+    starts, unsure = sample.counts.cumsum() - sample.counts, np.flatnonzero(~first)
+    if not len(unsure):
+        return Index(x, starts, sample.counts, k)
     first[unsure] = (x[unsure] != x[unsure - 1]).any(axis=1)
     distinct = np.flatnonzero(first)
-    starts = (np.cumsum(sample.counts) - sample.counts)[distinct]
-    points = sample.x if len(distinct) == len(sample.x) else sample.x.take(distinct, axis=0)
-    return Index(points, starts, np.diff(starts, append=len(sample.patients)), k)
+    return Index(x.take(distinct, axis=0), starts[distinct], np.add.reduceat(sample.counts, distinct), k)
 
 
 def _medians(values: Floats) -> Floats:
     """Of each row. On rows this short, a sort is several times faster than np.median."""
-    values, k = np.sort(values, axis=1), values.shape[1]
+    if (k := values.shape[1]) == 1:
+        return values[:, 0]
+    values = np.sort(values, axis=1)
     return (values[:, (k - 1) // 2] + values[:, k // 2]) / 2
 
 

@@ -41,20 +41,19 @@ def search(
 ) -> Ints:
     """Each row's `k` nearest patients in its `probes` among `cells`. Its state draws among those tied for last.
 
-    `cells` holds the `points` in single precision: shape (cells, features, CELL), or where every cell is probed, as
-    `for_screening` gives them. It only rules points out: those that could be among the nearest are measured again in
-    double precision.
+    `cells` holds the `points` in single precision: shape (cells, features, CELL), or where one row of `probes`
+    lists every cell, as `for_screening` gives them. It only rules points out: those that could be among the nearest are
+    measured again in double precision.
     """
     found, searched = np.empty((len(x), k), int), probes.shape[1] * CELL
     x, probes = np.ascontiguousarray(x, float), np.ascontiguousarray(probes)
     _extend(extended := np.empty((len(x), x.shape[1] + 2), f32), x, 1.0, 0)
-    slack = ROUNDING * (x.shape[1] + 4) * extended[:, -2].astype(float) + 1e-30
     if cells.ndim == 2:
-        screen = np.empty((0, 0), f32), np.empty((0, 0, 0), f32), (extended @ cells).reshape(len(x), -1, CELL)
+        screen = np.empty((0, 0, 0), f32), (extended @ cells).reshape(len(x), -1, CELL)
     else:
-        screen = x.astype(f32), cells, aligned((1, probes.shape[1], CELL), f32)
-    work = aligned((CELL,), f32), np.empty(k), np.empty(searched), np.empty(searched, int)
-    _search(found, x, states, probes, points, starts, sizes, slack, *screen, *work)
+        screen = cells, aligned((1, probes.shape[1], CELL), f32)
+    work = np.empty(CELL, f32), np.empty(k), np.empty(searched), np.empty(searched, int)
+    _search(found, x, states, probes, points, starts, sizes, extended, *screen, *work)
     return found
 
 
@@ -78,6 +77,11 @@ def _squared_distance(a: Any, b: Any) -> float:
 def _at_least_kth(values: Any, k: int) -> Any:
     """A number at most 1% above the k-th smallest of `values`, by bisection on its bits. Infinite if there is none."""
     bits: Any = np.int32(0)
+    if k == 1:
+        bits = np.int32(0x7F800000)
+        for t in range(len(values)):
+            bits = min(bits, f32(values[t]).view(np.int32))
+        return np.int32(max(bits, 0)).view(f32)
     for bit in range(30, 15, -1):
         trial, below = np.int32(bits | (1 << bit)), np.int32(0)
         for t in range(len(values)):
@@ -108,7 +112,6 @@ def _search(
     points: Any,
     starts: Any,
     sizes: Any,
-    slack: Any,
     rough_x: Any,
     cells: Any,
     distances: Any,
@@ -120,29 +123,30 @@ def _search(
     """Without `cells`, the rough `distances` of every row are given. With them, it is work space for one row."""
     k = len(smallest)
     for i in range(len(x)):
-        rough = distances[0 if len(cells) else i]
+        rough, own_probes = distances[0 if len(cells) else i], probes[i if len(cells) else 0]
         # Each place in a cell keeps its nearest over the cells. These are different points, so their k-th is a bound.
         for t in range(len(least)):
             least[t] = np.inf
         for probe in range(len(rough)):
             if len(cells):
-                squared_distances(rough[probe], rough_x[i], cells[probes[i, probe]])
+                squared_distances(rough[probe], rough_x[i, :-2], cells[own_probes[probe]])
             for t in range(len(least)):
                 least[t] = rough[probe, t] if rough[probe, t] < least[t] else least[t]
-        bound = f32(_at_least_kth(least, k) * (1.001 + ROUNDING * x.shape[1]) + slack[i])
+        slack = ROUNDING * (x.shape[1] + 4) * rough_x[i, -2] + 1e-30
+        bound = f32(_at_least_kth(least, k) * (1.001 + ROUNDING * x.shape[1]) + slack)
 
         candidates = 0
         for t in range(len(least)):
             if least[t] <= bound:
                 for probe in range(len(rough)):
-                    near[u64(candidates)] = point = probes[i, probe] * CELL + t
+                    near[u64(candidates)] = point = own_probes[probe] * CELL + t
                     squares[u64(candidates)] = rough[probe, t]
                     candidates += (rough[probe, t] <= bound) & (point < len(points))
         # A long row is slow to measure again, and only those near the k-th can be on the wrong side of it.
         kth, doubt = 0.0, np.inf
         if x.shape[1] > LONG_ROW:
             kth = _kth(smallest, squares[:candidates], near, sizes)
-            doubt = 1.5 * (slack[i] + ROUNDING * (x.shape[1] + 4) * kth)
+            doubt = 1.5 * (slack + ROUNDING * (x.shape[1] + 4) * kth)
         for candidate in range(candidates):
             if abs(squares[candidate] - kth) <= doubt:
                 squares[candidate] = _squared_distance(points[near[candidate]], x[i])
