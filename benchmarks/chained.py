@@ -75,5 +75,5 @@ def main() -> None:
         ("mice", "200 columns", wide(200)),
         ("mice", "100 skewed columns", wide(100, skewed=True)),
     ]:
-        ours, theirs = (seconds([python, "-c", TRANSFORM], frame, method) for python in (sys.executable, release))
+        ours, theirs = (seconds([python, "-E", "-c", TRANSFORM], frame, method) for python in (sys.executable, release))
         _line(f"{method}, {about}", ours, "release", theirs)

@@ -24,7 +24,7 @@ SCANNED_REPLICATES = 1
 
 def cpu_seconds(python: str, *arguments: object) -> float:
     """Of a command with one worker. It runs outside either checkout, so that each Python imports its own."""
-    command = [python, "-m", "decision_eval", *map(str, arguments), "--jobs", "1"]
+    command = [python, "-E", "-m", "decision_eval", *map(str, arguments), "--jobs", "1"]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=tempfile.gettempdir())
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
