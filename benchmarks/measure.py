@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(os.environ.get("DECISION_EVAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
-"""The folder with ist.csv, ist_2000.csv, support2.csv and acupuncture.csv, which are not part of this project."""
+"""The folder with ist.csv, ist_2000.csv and support2.csv, which are not part of this project."""
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 
 
