@@ -36,7 +36,7 @@ def on_workload(name: str, out: Path) -> None:
     first, second, settings, _ = WORKLOADS[name]()
     settings = settings | {"outcome": "event", "jobs": 1}
     print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
-    few = settings | {"methods": ["mode", "expected", "mice"]}
+    few: dict[str, Any] = settings | {"methods": ["mode", "expected", "mice"]}
     results = timed("compare, three methods", lambda: de.compare(first, **few))
     for table in TABLES.split():
         timed(table, getattr(results, table))

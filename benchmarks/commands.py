@@ -48,8 +48,8 @@ def on_workload(name: str, out: Path) -> None:
     from .untuned import WORKLOADS  # here, to keep pandas out of the processes that measure memory
 
     first, second, settings, target = WORKLOADS[name]()
-    for file, frame in (("first", first), ("second", second), ("one", second[:1])):
-        frame.to_csv(out / f"{file}.csv", index=False)
+    for stem, frame in (("first", first), ("second", second), ("one", second[:1])):
+        frame.to_csv(out / f"{stem}.csv", index=False)
     flags = [f"--{key}={','.join(value) if isinstance(value, list) else value}" for key, value in settings.items()]
     cohort, folder, model = [out / "first.csv", "--outcome", "event", *flags], out / "study", out / "model.json"
     print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
