@@ -14,7 +14,7 @@ from .base import Completed, Imputer, MethodFit, pool_table
 from .bayesian import ColumnRegression
 from .column_model import note_single_value
 from .cross_products import CrossProducts
-from .multiple import Chain, Multiple, Posterior, Run
+from .multiple import Multiple, Posterior, Run
 from .registry import DRAWS
 from .scales import looks_normal
 from .substantive import LogLikelihood, SubstantiveModel
@@ -27,21 +27,21 @@ PLAIN_SWEEPS = 2
 """They start the compatible sweeps close to where those settle."""
 
 
-class Mice(Multiple):
+class Mice(Multiple[CrossProducts]):
     def __init__(self, table: TrainingTable, draws: int, iterations: int, donors: int, numbers: Numbers) -> None:
         super().__init__(table, draws, iterations)
         self.donors, self.numbers, self._regressions = donors, numbers, dict[int, ColumnRegression]()
 
-    def new_chain(self, x: Floats) -> Chain:
-        return _MiceChain(self, x)
+    def new_chain(self, x: Floats) -> CrossProducts:
+        return CrossProducts(self.table.features, x)
 
-    def regression(self, products: CrossProducts, j: int) -> ColumnRegression:
+    def posterior(self, chain: CrossProducts, j: int, seed: int) -> Posterior:
         if j not in self._regressions:
             table, donors = self.table, None if self.draws_normally(j) else self.donors
             modelled = table.features.modelled(j, table.values[:, j])
-            self._regressions[j] = ColumnRegression(products, j, table.features.inputs(j), modelled, donors)
+            self._regressions[j] = ColumnRegression(chain, j, table.features.inputs(j), modelled, donors)
             note_single_value(table, j, self)
-        return self._regressions[j]
+        return self._regressions[j].posterior(chain, seed)
 
     def draws_normally(self, j: int) -> bool:
         """Matching keeps any shape, but understates the uncertainty among few donors, and cannot reach past them."""
@@ -52,15 +52,6 @@ class Mice(Multiple):
         if len(observed) < 2 * len(table.features.inputs(j)) or (logged and len(observed) >= FEW_DONORS):
             return False  # normal draws could be wild: from a barely determined fit, or by their exponential
         return looks_normal(observed, None if logged else column.bounds)
-
-
-class _MiceChain(CrossProducts, Chain):
-    def __init__(self, mice: Mice, x: Floats) -> None:
-        super().__init__(mice.table.features, x)
-        self._mice = mice
-
-    def posterior(self, j: int, seed: int) -> Posterior:
-        return self._mice.regression(self, j).posterior(self, seed)
 
 
 class CompatibleMice(Mice):
@@ -84,10 +75,9 @@ class CompatibleMice(Mice):
         missing = max(len(table.gaps[j]) for j in self._compatible) / len(table.values)
         self.sweeps = PLAIN_SWEEPS + max(iterations, min(int(np.log(0.02) / np.log(missing)), 50))
 
-    def sweep(self, chain: Chain, run: Run, sweep: int, keys: Keys) -> None:
+    def sweep(self, chain: CrossProducts, run: Run, sweep: int, keys: Keys) -> None:
         if sweep < PLAIN_SWEEPS:
             return super().sweep(chain, run, sweep, keys)
-        assert isinstance(chain, _MiceChain)
         table, values = self.table, self.table.values.copy()
         for j in table.gaps:
             values[table.gaps[j], j] = self._in_units(j, run.cells[j])
@@ -103,7 +93,7 @@ class CompatibleMice(Mice):
             values[rows, j] = self._in_units(j, run.cells[j])
         return None
 
-    def _candidates(self, chain: _MiceChain, run: Run, j: int, sweep: int, keys: Keys) -> Floats:
+    def _candidates(self, chain: CrossProducts, run: Run, j: int, sweep: int, keys: Keys) -> Floats:
         """Shape (candidates, gaps), the current values first."""
         table, rows = self.table, self.table.gaps[j]
         # Every row is fitted on and donates: where gaps depend on the outcome, the observed ones are a biased sample.

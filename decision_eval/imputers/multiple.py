@@ -1,10 +1,10 @@
 """Multiple imputation by chained equations: the loop, around any column model that makes draws."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -28,17 +28,15 @@ class Posterior(Protocol):
     def drawn(self, rng: np.random.Generator) -> Sampler: ...
 
 
-class Chain(ABC):
+class Chain(Protocol):
     """One draw's state: the training rows' features, with its current values in the gaps."""
 
     x: Floats
 
-    @abstractmethod
     def put(self, rows: Ints, j: int, cells: Floats) -> None: ...
 
-    @abstractmethod
-    def posterior(self, j: int, seed: int) -> Posterior:
-        """Column j's model, fitted on the rows where it is observed."""
+
+C = TypeVar("C", bound=Chain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ class Run:
     """The columns' means and SDs after each sweep but the last."""
 
 
-class Multiple(MethodFit):
+class Multiple(MethodFit, Generic[C]):
     def __init__(self, table: TrainingTable, draws: int, iterations: int) -> None:
         super().__init__()
         self.table, self.draws, self.iterations = table, draws, iterations
@@ -99,8 +97,12 @@ class Multiple(MethodFit):
         self._imputers: dict[tuple[int, ...], MultipleImputer] = {}
 
     @abstractmethod
-    def new_chain(self, x: Floats) -> Chain:
+    def new_chain(self, x: Floats) -> C:
         """It may keep `x`, and write to it."""
+
+    @abstractmethod
+    def posterior(self, chain: C, j: int, seed: int) -> Posterior:
+        """Column j's model, fitted on the chain's rows where it is observed."""
 
     def training(self) -> Iterator[Completed]:
         table = self.table
@@ -132,11 +134,11 @@ class Multiple(MethodFit):
         donors = {j: table.modelled(j) for j in may_lack}
         return MultipleImputer(table.features, table.valid, donors, samplers, self.iterations, table.seed)
 
-    def sweep(self, chain: Chain, run: Run, sweep: int, keys: Keys) -> None:
+    def sweep(self, chain: C, run: Run, sweep: int, keys: Keys) -> None:
         for j in self.table.gaps:
             self.redraw(chain, run, j, sweep, keys)
 
-    def redraw(self, chain: Chain, run: Run, j: int, sweep: int, keys: Keys) -> None:
+    def redraw(self, chain: C, run: Run, j: int, sweep: int, keys: Keys) -> None:
         rows = self.table.gaps[j]
         run.samplers[j] = self._posterior(chain, j, run.draw, sweep).drawn(run.rng)
         run.cells[j] = run.samplers[j].cells(chain.x, rows, keys, run.draw)
@@ -167,7 +169,7 @@ class Multiple(MethodFit):
         means = np.add.reduceat(cells, starts) / sizes
         return means, np.sqrt(np.add.reduceat((cells - means.repeat(sizes)) ** 2, starts) / np.maximum(sizes - 1, 1))
 
-    def _chain_at(self, cells: Mapping[int, Floats]) -> Chain:
+    def _chain_at(self, cells: Mapping[int, Floats]) -> C:
         if not cells:
             return self._unchanging
         x = self._encoded.copy()
@@ -176,35 +178,35 @@ class Multiple(MethodFit):
         return self.new_chain(x)
 
     @cached_property
-    def _unchanging(self) -> Chain:
+    def _unchanging(self) -> C:
         return self.new_chain(self._encoded)
 
-    def _posterior(self, chain: Chain, j: int, *labels: int) -> Posterior:
+    def _posterior(self, chain: C, j: int, *labels: int) -> Posterior:
         if not self.table.gaps.keys() <= {j}:
-            return chain.posterior(j, seed_for(self.table.seed, j, *labels))
+            return self.posterior(chain, j, seed_for(self.table.seed, j, *labels))
         if j not in self._posteriors:  # its inputs are complete, so one fit serves every draw
-            self._posteriors[j] = chain.posterior(j, seed_for(self.table.seed, j))
+            self._posteriors[j] = self.posterior(chain, j, seed_for(self.table.seed, j))
         return self._posteriors[j]
 
 
-class MultipleByLearner(Multiple):
+@dataclass(eq=False)
+class _PlainChain:
+    features: Features
+    x: Floats
+
+    def put(self, rows: Ints, j: int, cells: Floats) -> None:
+        self.features.put(self.x, rows, j, cells)
+
+
+class MultipleByLearner(Multiple[_PlainChain]):
     """For a learner whose model makes a proper draw for each value of `draw`."""
 
     def __init__(self, table: TrainingTable, name: str, learner: Learner, draws: int, iterations: int = 10) -> None:
         super().__init__(table, draws, iterations)
         self.name, self.learner = name, learner
 
-    def new_chain(self, x: Floats) -> Chain:
-        return _LearnerChain(self, x)
+    def new_chain(self, x: Floats) -> _PlainChain:
+        return _PlainChain(self.table.features, x)
 
-
-@dataclass(eq=False)
-class _LearnerChain(Chain):
-    fit: MultipleByLearner
-    x: Floats
-
-    def put(self, rows: Ints, j: int, cells: Floats) -> None:
-        self.fit.table.features.put(self.x, rows, j, cells)
-
-    def posterior(self, j: int, seed: int) -> ColumnModel:
-        return Regression(self.fit.table, j, self.x, seed).fit(self.fit.name, self.fit.learner, self.fit)
+    def posterior(self, chain: _PlainChain, j: int, seed: int) -> ColumnModel:
+        return Regression(self.table, j, chain.x, seed).fit(self.name, self.learner, self)
