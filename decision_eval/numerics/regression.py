@@ -66,7 +66,7 @@ def fit_logistic(
     coef = np.zeros(k * d) if start is None else start.ravel().astype(float)
     if len(y) != n or (weights is not None and len(weights) != n) or len(coef) != k * d:
         raise ValueError("the outcome, weights or start do not match the design")
-    step, ridge, by_row = np.zeros(k * d), np.empty((k, d)), np.empty((3 * k + 3, n))
+    step, ridge, by_row = np.zeros(k * d), np.empty((k, d)), np.empty((3 * k + 5, n))
     ridge[:], by_row[0], by_row[1] = penalty, y, 1.0 if weights is None else weights
     information = np.empty((k * d, k * d)) if start_information is None else start_information.copy()
     given = for_kernel(design.T), by_row, ridge.ravel(), float(tolerance), start_information is not None

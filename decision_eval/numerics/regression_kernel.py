@@ -93,17 +93,19 @@ def _probabilities(p: Any, eta: Any, change: Any, share: float, scratch: Any) ->
             p[a, t] /= scratch[t]
 
 
-@helper
-def _log_likelihood(t: int, y: Any, eta: Any, change: Any, share: float) -> float:
-    """Of row t, at the log-odds eta + share * change."""
-    top, own = 0.0, 0.0
+@inlined
+def _inverse_likelihoods(out: Any, y: Any, eta: Any, change: Any, share: float, own: Any) -> None:
+    """One over each row's probability of its own class, at the log-odds eta + share * change."""
+    for t in range(len(y)):
+        own[t] = 0.0
     for a in range(len(eta)):
-        top = max(top, eta[a, t] + share * change[a, t])
-        own = eta[a, t] + share * change[a, t] if y[t] == a + 1 else own
-    total = math.exp(-top)
+        for t in range(len(y)):
+            own[t] += (y[t] == a + 1) * (eta[a, t] + share * change[a, t])
+    for t in range(len(y)):
+        out[t] = _exp(-own[t])
     for a in range(len(eta)):
-        total += math.exp(eta[a, t] + share * change[a, t] - top)
-    return own - top - math.log(total)
+        for t in range(len(y)):
+            out[t] += _exp(eta[a, t] + share * change[a, t] - own[t])
 
 
 @reduction
@@ -182,13 +184,15 @@ def _separates(change: Any, y: Any, reach: float) -> bool:
 
 
 @inlined
-def _share_that_gains(eta: Any, change: Any, reach: float, y: Any, w: Any, coef: Any, step: Any, ridge: Any) -> float:
+def _share_that_gains(eta: Any, change: Any, reach: float, by_row: Any, coef: Any, step: Any, ridge: Any) -> float:
     """Halve the step until it raises the penalised likelihood and strands no row, or is safe."""
-    share = 1.0
+    y, w, scratch, before, after, share = by_row[0], by_row[1], by_row[2], by_row[3], by_row[4], 1.0
+    _inverse_likelihoods(before, y, eta, change, 0.0, scratch)
     while share * reach > SAFE_CHANGE:
         gain, worst = 0.0, 0.0
+        _inverse_likelihoods(after, y, eta, change, share, scratch)
         for t in range(len(y)):
-            own = _log_likelihood(t, y, eta, change, share) - _log_likelihood(t, y, eta, change, 0.0)
+            own = math.log(before[t] / after[t])
             gain, worst = gain + w[t] * own, min(worst, own)
         for i in range(len(coef)):
             gain -= ridge[i] * share * step[i] * (coef[i] + share * step[i] / 2)
@@ -208,7 +212,7 @@ def newton(
     """
     k, gradient, factor = len(coef) // len(xt), work[0], work[1:]
     y, w, scratch = by_row[0], by_row[1], by_row[2]
-    eta, change, p = by_row[3 : 3 + k], by_row[3 + k : 3 + 2 * k], by_row[3 + 2 * k :]
+    eta, change, p = by_row[5 : 5 + k], by_row[5 + k : 5 + 2 * k], by_row[5 + 2 * k :]
     for a in range(k):
         for t in range(len(y)):
             change[a, t] = 0.0
@@ -226,7 +230,7 @@ def newton(
                 gradient[i] = _inner(scratch, xt[i - a * len(xt)]) - ridge[i] * (coef[i] + share * step[i])
         overshot = _inner(gradient, step) < 0
         if not checked and (SAFE_CHANGE if overshot else WILD_CHANGE) < reach < np.inf:
-            share, checked = _share_that_gains(eta, change, reach, y, w, coef, step, ridge), True
+            share, checked = _share_that_gains(eta, change, reach, by_row, coef, step, ridge), True
             if share < 1:
                 continue
         for i in range(len(coef)):
