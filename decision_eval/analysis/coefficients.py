@@ -23,16 +23,17 @@ def coefficient_rows(stored: Stored, records: Sequence[Record], references: Sequ
     if not terms:
         return []
 
-    def stacked(fits: Sequence[Mapping[str, Sequence[float]]]) -> Floats:
-        return np.array([[fit.get(term, [np.nan] * 4) for term in terms] for fit in fits or [{}]]).transpose(2, 0, 1)
+    def stacked(fits: Sequence[Mapping[str, Sequence[float]]], figure: int) -> Floats:
+        return np.array([[fit[term][figure] if term in fit else np.nan for term in terms] for fit in fits or [{}]])
 
     def on_everyone(some: Sequence[Record]) -> Floats:
-        fits = [r.coefficients if stored.study.protocol == "apparent" else r.whole_cohort for r in some]
-        return np.array([average(part) for part in stacked([fit for fit in fits if fit])])
+        # Under apparent, a store of format 1 has that fit's figures as its `coefficients`.
+        fits = [r.whole_cohort or (r.coefficients if stored.study.protocol == "apparent" else {}) for r in some]
+        return np.array([average(stacked([fit for fit in fits if fit], figure)) for figure in range(3)])
 
-    estimates, _, _, of_target = stacked([record.coefficients for record in records])
-    biases = estimates - stacked([record.coefficients for record in references])[0]
-    whole, variance, degrees_of_freedom, _ = on_everyone(records)
+    estimates, of_target = (stacked([record.coefficients for record in records], figure) for figure in (0, -1))
+    biases = estimates - stacked([record.coefficients for record in references], 0)
+    whole, variance, degrees_of_freedom = on_everyone(records)
     reference = on_everyone(references)[0]
     # Where values were deleted, that fit had one mask of many. The typical result is the reference's plus the bias.
     whole = np.where(np.isfinite(whole + (typical := reference + average(biases))), typical, whole)

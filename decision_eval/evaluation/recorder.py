@@ -5,6 +5,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 import numpy as np
 
@@ -24,7 +25,8 @@ class Recorder:
         self.imputes = method.fills and not trial.is_reference
         self.arrays: dict[str, np.ndarray] = {}
         self.stacked: dict[str, list] = defaultdict(list)
-        self.notes, self.chosen, self.coefficients = Counter[str](), list[dict](), defaultdict[str, list](list)
+        self.notes, self.chosen, self.slopes = Counter[str](), list[dict](), list[dict[str, float]]()
+        self._terms_of_targets: set[str] = set()
         self.whole_cohort: dict[str, Coefficient] = {}
         self.group_estimates: list[list[float]] = []
         self._probes: Completed | None = None
@@ -78,8 +80,9 @@ class Recorder:
         self.notes.update(fitting.notes())
         if chosen := fitting.training_imputer.chosen:
             self.chosen.append(dict(chosen))
-        for term, estimate in fitting.coefficients().items():
-            self.coefficients[term] += estimate
+        if slopes := fitting.slopes():
+            self.slopes.append(slopes)
+            self._terms_of_targets |= fitting.training.terms_of_targets
 
     def record(self) -> Record:
         if self.error:
@@ -89,8 +92,10 @@ class Recorder:
             arrays |= {name: arrays[name][self.trial.scored] for name in ("imputed", "drawn")}
             if np.array_equal(arrays["imputed"], arrays["drawn"]):
                 del arrays["drawn"]
-        width = len(Coefficient._fields)  # the folds' figures follow each other in one list
-        coefficients = {term: [_mean(own[k::width]) for k in range(width)] for term, own in self.coefficients.items()}
+        coefficients = {
+            term: [_mean([fold[term] for fold in self.slopes if term in fold]), float(term in self._terms_of_targets)]
+            for term in dict.fromkeys(chain(*self.slopes))
+        }
         whole_cohort = {term: list(coefficient) for term, coefficient in self.whole_cohort.items()}
         return Record(
             arrays, None, self.seconds, dict(self.notes), self.chosen, coefficients, whole_cohort, self.group_estimates

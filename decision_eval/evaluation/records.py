@@ -55,8 +55,8 @@ class Record:
     chosen: list[dict[str, dict[str, Any]]] = field(default_factory=list)
     """By fold, then column: tuned settings and diagnostics."""
     coefficients: dict[str, list[float]] = field(default_factory=dict)
-    """By term, averaged over the folds: estimate, variance, degrees of freedom, and 1 if it involves a target."""
+    """By term: first its estimate, averaged over the folds, and last 1 if it involves a target."""
     whole_cohort: dict[str, list[float]] = field(default_factory=dict)
-    """The same from one fit on everyone: in the first replicate, or under apparent in each."""
+    """By term, a `Coefficient` from one fit on everyone: in the first replicate, or under apparent in each."""
     group_estimates: list[list[float]] = field(default_factory=list)
     """By target, from an imputation of everyone: in the first replicate, and for a multiple imputation in each."""

@@ -24,6 +24,10 @@ class Model(ABC):
     def risk(self, x: Floats) -> Floats: ...
 
     @abstractmethod
+    def slopes(self) -> Floats:
+        """The coefficients, with NaN for the intercept and for a column that was left out."""
+
+    @abstractmethod
     def estimates(self) -> tuple[Floats, Floats]:
         """Coefficients and their variances; NaN for a column that was left out."""
 

@@ -110,6 +110,9 @@ class CauseSpecific(Model):
     def risk(self, x: Floats) -> Floats:
         return self.incidence.risk(hazard(x @ self.event.coef), hazard(x @ self.competing.coef))
 
+    def slopes(self) -> Floats:
+        return self.event.slopes()
+
     def estimates(self) -> tuple[Floats, Floats]:
         return self.event.estimates()
 

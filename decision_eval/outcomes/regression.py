@@ -52,6 +52,11 @@ class Regression(Model):
     def _refit_baseline(self, x: Floats, y: Floats) -> None:
         """Fit `coef[0]` again, given the slopes."""
 
+    def slopes(self) -> Floats:
+        slopes = np.full(len(self.coef), np.nan)
+        slopes[self.used[1:]] = self.coef[self.used[1:]]
+        return slopes
+
     def estimates(self) -> tuple[Floats, Floats]:
         both = np.full((2, len(self.coef)), np.nan)
         both[:, self.used] = self.coef[self.used], self._fit.variances
@@ -80,9 +85,9 @@ def _varying(x: Floats) -> Bools:
 
 
 def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
-    if fit.converged and fit.variances @ fit.information.diagonal() < 1 / _NOTHING:  # so no eigenvalue is that small
-        return None
-    if fit.converged and not dpotrf(fit.information - np.diag(_NOTHING * fit.information.diagonal()))[1]:
+    lowered = fit.information.copy()  # it has a Cholesky factor only if no eigenvalue is that small
+    lowered.ravel()[:: len(lowered) + 1] *= 1 - _NOTHING
+    if fit.converged and not dpotrf(lowered.T, clean=0, overwrite_a=1)[1]:
         return None
     gram = x.T @ x
     spread = np.sqrt(gram.diagonal())

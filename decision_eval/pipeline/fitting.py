@@ -68,7 +68,9 @@ class Fitting:
     @cached_property
     def pipeline(self) -> FittedPipeline:
         assert self._strategy, "a study without an outcome has only a filler"
-        return FittedPipeline(self.filler, self.training.design, self._strategy, self.thresholds(), self._model_targets)
+        return FittedPipeline(
+            self.filler, self.training.design, self._strategy, self.thresholds(), self.training.model_targets
+        )
 
     def thresholds(self, draw: int | None = None) -> Thresholds:
         """For one draw, or for the mean risk. Where the outcomes differ by draw, the mean of the draws' thresholds."""
@@ -80,36 +82,43 @@ class Fitting:
         by_draw = zip(*(self.thresholds(draw) for draw in range(len(self.risks))), strict=True)
         return Thresholds(*(float(np.mean(values)) for values in by_draw))
 
-    def coefficients(self) -> dict[str, Coefficient]:
-        """By term, without the intercept. A user's classifier has none."""
-        models = [model for model in (self._strategy.models if self._strategy else ()) if isinstance(model, Model)]
-        if not models or not self._strategy:
+    def slopes(self) -> dict[str, float]:
+        """By term, per unit of its column, and averaged over the draws. A user's classifier has none."""
+        if not (self._strategy and self._regressions):
             return {}
-        estimates, variances = np.array([model.estimates() for model in models]).transpose(1, 0, 2)
-        estimate, variance, share = rubin(estimates, variances)
-        rows = int((~np.isnan(self.risks[0])).sum())
-        degrees = degrees_of_freedom(len(models), share, max(rows - len(estimate), 1))
         design, kept = self.training.design, self._strategy.kept
-        scale, of_targets = np.take(design.scale, kept), design.columns_of(self.recipe.targets)
-        figures = np.array([estimate[: len(kept)] / scale, variance[: len(kept)] / scale**2, degrees[: len(kept)]])
+        slopes = (sum(model.slopes() for model in self._regressions) / np.array(len(self._regressions))).tolist()
         return {
-            design.names[i]: Coefficient(own[0], own[1], own[2], float(i in of_targets))
-            for i, own in zip(kept, figures.T.tolist(), strict=True)
-            if i and math.isfinite(own[0])
+            design.names[i]: own / design.scale[i] for i, own in zip(kept, slopes, strict=False) if math.isfinite(own)
+        }
+
+    def coefficients(self) -> dict[str, Coefficient]:
+        """The `slopes`, with what their intervals need."""
+        if not (self._strategy and (slopes := self.slopes())):
+            return {}
+        estimates, variances = np.array([model.estimates() for model in self._regressions]).transpose(1, 0, 2)
+        _, variance, share = rubin(estimates, variances)
+        rows = int((~np.isnan(self.risks[0])).sum())
+        degrees = degrees_of_freedom(len(estimates), share, max(rows - len(variance), 1))
+        design, of_targets = self.training.design, self.training.terms_of_targets
+        return {
+            term: Coefficient(slopes[term], own / design.scale[i] ** 2, freedom, float(term in of_targets))
+            for i, own, freedom in zip(self._strategy.kept, variance.tolist(), degrees.tolist(), strict=False)
+            if (term := design.names[i]) in slopes
         }
 
     def notes(self) -> set[str]:
         parts = (self.training.background, self.training.table, self.training_imputer, self._outcome_free_imputer)
         return self._notes.union(*(part.notes for part in parts if part))
 
-    @cached_property
-    def _model_targets(self) -> tuple[int, ...]:
-        return tuple(sorted(frozenset(self.recipe.targets) & frozenset().union(*self.training.design.sources)))
+    @property
+    def _regressions(self) -> list[Model]:
+        return [model for model in (self._strategy.models if self._strategy else ()) if isinstance(model, Model)]
 
     def _fit_models(self, outcome: Outcome) -> Strategy:
         training = self.training
         draws = self._draws(outcome, self.completed or self.training_imputer.training())
-        targets = {j: self.recipe.columns[j].name for j in self._model_targets}
+        targets = {j: self.recipe.columns[j].name for j in training.model_targets}
         development = Development(
             training.design, draws, training.gaps, targets, self._fit, outcome.events, self._notes
         )

@@ -68,6 +68,14 @@ class Training:
         return self.recipe.modelling.design(self.recipe.columns, self.table.values)
 
     @cached_property
+    def model_targets(self) -> tuple[int, ...]:
+        return tuple(sorted(frozenset(self.recipe.targets) & frozenset().union(*self.design.sources)))
+
+    @cached_property
+    def terms_of_targets(self) -> set[str]:
+        return {self.design.names[i] for i in self.design.columns_of(self.recipe.targets)}
+
+    @cached_property
     def observed(self) -> Observed:
         assert self.recipe.outcome and self.y is not None
         return self.recipe.outcome.observed(self.y)
