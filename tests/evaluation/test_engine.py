@@ -1,5 +1,6 @@
 """The numbers follow from the study alone, and no finished work is lost."""
 
+import gc
 import sqlite3
 import stat
 
@@ -199,3 +200,24 @@ def test_quick_methods_share_a_task_only_where_enough_are_left_and_that_changes_
     together = quick(replicates=4, **settings).replicates()
     assert len([task for task in tasks_run if task[0]]) == 4
     assert_frame_equal(together.query("replicate < 4").reset_index(drop=True), apart)
+
+
+def test_a_trial_frees_its_fits_without_waiting_for_a_collection(monkeypatch):
+    """Collections are rare, so a fit in a reference cycle would hold its tables over many trials."""
+    run, stranded = Case.run, set()
+
+    def watched(case, *task):
+        gc.collect(0)
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        try:
+            records = run(case, *task)
+            gc.collect(0)
+            stranded.update(type(part) for part in gc.garbage)
+        finally:
+            gc.set_debug(0)
+            gc.garbage.clear()
+        return records
+
+    monkeypatch.setattr(Case, "run", watched)
+    assert len(quick(clinic(120), methods=METHODS, replicates=1).summary())
+    assert not [kind for kind in stranded if kind.__module__.startswith("decision_eval")]
