@@ -207,6 +207,8 @@ def test_a_trial_frees_its_fits_without_waiting_for_a_collection(monkeypatch):
     run, stranded = Case.run, set()
 
     def watched(case, *task):
+        run(case, *task)  # imports and compiles, which leave cycles of their own
+        gc.disable()  # so the youngest generation holds this trial's objects, and no others
         gc.collect(0)
         gc.set_debug(gc.DEBUG_SAVEALL)
         try:
@@ -216,6 +218,7 @@ def test_a_trial_frees_its_fits_without_waiting_for_a_collection(monkeypatch):
         finally:
             gc.set_debug(0)
             gc.garbage.clear()
+            gc.enable()
         return records
 
     monkeypatch.setattr(Case, "run", watched)
