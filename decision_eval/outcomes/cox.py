@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ..numerics.arrays import Floats
+from ..numerics.arrays import Floats, Ints
 from ..numerics.regression import Fit
 from .base import Model
 from .censoring import COMPETING, EVENT, until
@@ -85,6 +85,12 @@ def _risk_sets(outcomes: bytes, horizon: float, cause: int) -> RiskSets:
     return RiskSets(time, status == cause)
 
 
+@lru_cache(maxsize=1)
+def _ties(times: bytes) -> tuple[Ints, Ints]:
+    """Each event's place among the distinct times, and the events at each. Remembered, like the risk sets."""
+    return np.unique(np.frombuffer(times), return_inverse=True, return_counts=True)[1:]
+
+
 class CauseSpecific(Model):
     """A Cox model for the event and one for all competing events, equal to riskRegression's CSC.
 
@@ -96,11 +102,10 @@ class CauseSpecific(Model):
         own = [f"For the competing event: {note}" for note in competing.notes if note not in event.notes]
         self.notes = [*event.notes, *own]
         (times, steps), (other_times, other_steps) = event.hazard_steps(x, y), competing.hazard_steps(x, y)
-        distinct, place, tied = np.unique(np.append(times, other_times), return_inverse=True, return_counts=True)
-        self._steps = np.zeros((2, len(distinct)))
-        np.add.at(self._steps[0], place[: len(times)], steps)
-        np.add.at(self._steps[1], place[len(times) :], other_steps)
-        if len(distinct) < COARSE:
+        place, tied = _ties(np.append(times, other_times).tobytes())
+        by_cause = (place[: len(times)], steps), (place[len(times) :], other_steps)
+        self._steps = np.array([np.bincount(own, weights, len(tied)) for own, weights in by_cause])
+        if len(tied) < COARSE:
             self._steps = np.repeat(self._steps / tied, tied, axis=1)
 
     @cached_property

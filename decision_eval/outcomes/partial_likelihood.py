@@ -20,6 +20,7 @@ class RiskSets:
         self.times = time[self.order[self.events]]
         """Of each event, the latest first."""
         self._first, self._beyond = (np.searchsorted(-self.times, -self.times, side) for side in ("left", "right"))
+        self._ones = np.ones((1, len(time)))
 
     def sums(self, values: Floats, relative: Floats) -> Floats:
         """From rows of values per sorted patient to their sums over each event's risk set, weighted by `relative`."""
@@ -30,7 +31,7 @@ class RiskSets:
         return out
 
     def totals(self, relative: Floats) -> Floats:
-        return self.sums(np.ones((1, len(relative))), relative)[0]
+        return self.sums(self._ones, relative)[0]
 
     def accrued(self, values: Floats) -> Floats:
         """From a value per event to their sum, for each sorted patient, over the events that they were at risk of."""
@@ -51,13 +52,13 @@ class RiskSets:
         """
         xt, d = design.T.take(self.order, axis=1), design.shape[1]
         observed, information, converged = xt.take(self.events, axis=1).sum(axis=1), np.eye(d), False
-        coef, tolerance = (np.zeros(d), 1e-6) if like is None else (self._near(xt, observed, penalty, like), 1e-4)
         best, step, move = -np.inf, np.zeros(d), np.zeros(d)
         with np.errstate(all="ignore"):  # a step that overflows is taken back like any other that loses
+            coef, tolerance = (np.zeros(d), 1e-6) if like is None else (self._near(xt, observed, penalty, like), 1e-4)
             for _ in range(60 if np.any(penalty) else 30):
                 relative = np.exp(coef @ xt)
                 sums = self.sums(xt, relative)
-                likelihood = observed @ coef - np.log(sums[0]).sum() - np.sum(penalty * coef**2) / 2
+                likelihood = observed @ coef - np.log(sums[0]).sum() - (penalty * coef) @ coef / 2
                 if not best - 1e-9 * abs(best) <= likelihood < np.inf:
                     move = move / 2
                     coef = coef - move
@@ -74,7 +75,7 @@ class RiskSets:
                 step = newton
                 if converged := bool(np.abs(step).max() < tolerance):
                     coef = coef + step
-                    coef[0] = np.log(np.sum((1 - step @ means) / sums[0]))
+                    coef[0] = np.log(((1 - step @ means) / sums[0]).sum())
                     break
                 move = step / max(np.abs(step).max() / 2, 1)
                 coef = coef + move
@@ -85,8 +86,7 @@ class RiskSets:
         coef, longest = np.append(0.0, like.coef[1:]), 0.5
         for _ in range(5):
             relative = hazard(coef @ xt)
-            with np.errstate(all="ignore"):
-                expected = xt @ (relative * self.accrued(1 / self.totals(relative)))
+            expected = xt @ (relative * self.accrued(1 / self.totals(relative)))
             step = dposv(like.information, observed - expected - penalty * coef)[1]
             if not (length := np.abs(step).max()) < longest:
                 break
