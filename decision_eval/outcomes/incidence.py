@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebpts1
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from ..numerics.arrays import Floats
 
@@ -17,20 +17,7 @@ CERTAIN = 16.0
 """A cumulative hazard that fewer than one in a million survive. TERMS is enough up to here."""
 _NODES = chebpts1(TERMS)
 _GRID = np.repeat((_NODES + 1) / 2, TERMS), np.tile((_NODES + 1) / 2, TERMS)
-
-
-def _chebyshev(at: Floats) -> Floats:
-    """The first TERMS polynomials, along a new first axis. Each step doubles them: T(k+j) = 2 T(k) T(j) - T(k-j)."""
-    terms, k = np.empty((TERMS, *at.shape)), 1
-    terms[0], terms[1] = 1.0, at
-    while len(new := terms[k + 1 : 2 * k + 1]):
-        np.multiply(terms[1 : len(new) + 1], 2 * terms[k], out=new)
-        new -= terms[k - len(new) : k][::-1]
-        k *= 2
-    return terms
-
-
-_TO_SERIES = np.linalg.inv(_chebyshev(_NODES).T)
+_TO_SERIES = np.linalg.inv(chebvander(_NODES, TERMS - 1))
 
 
 @dataclass(frozen=True)
@@ -66,5 +53,5 @@ class Incidence:
         """From each patient's two cumulative hazards at the horizon."""
         shares = np.array([event / self.limits[0], competing / self.limits[1]])
         shares /= np.maximum(shares.sum(axis=0), 1)
-        rows, columns = _chebyshev(2 * shares - 1).swapaxes(0, 1)
+        rows, columns = chebvander(2 * shares - 1, TERMS - 1).swapaxes(1, 2)
         return (shares[0] * np.einsum("ki,ki->i", np.array(self.series) @ columns, rows)).clip(0, 1)

@@ -86,7 +86,7 @@ def _varying(x: Floats) -> Bools:
 
 def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
     lowered = fit.information.copy()  # it has a Cholesky factor only if no eigenvalue is that small
-    lowered.ravel()[:: len(lowered) + 1] *= 1 - _NOTHING
+    np.fill_diagonal(lowered, (1 - _NOTHING) * lowered.diagonal())
     if fit.converged and not dpotrf(lowered.T, clean=0, overwrite_a=1)[1]:
         return None
     gram = x.T @ x
