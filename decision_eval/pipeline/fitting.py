@@ -25,8 +25,6 @@ class Coefficient(NamedTuple):
     estimate: float
     variance: float
     degrees_of_freedom: float
-    of_target: float
-    """1 if the term involves a target, else 0."""
 
 
 class Fitting:
@@ -87,7 +85,7 @@ class Fitting:
         if not (self._strategy and self._regressions):
             return {}
         design, kept = self.training.design, self._strategy.kept
-        slopes = (sum(model.slopes() for model in self._regressions) / np.array(len(self._regressions))).tolist()
+        slopes = np.mean([model.slopes() for model in self._regressions], axis=0).tolist()
         return {
             design.names[i]: own / design.scale[i] for i, own in zip(kept, slopes, strict=False) if math.isfinite(own)
         }
@@ -100,9 +98,9 @@ class Fitting:
         _, variance, share = rubin(estimates, variances)
         rows = int((~np.isnan(self.risks[0])).sum())
         degrees = degrees_of_freedom(len(estimates), share, max(rows - len(variance), 1))
-        design, of_targets = self.training.design, self.training.terms_of_targets
+        design = self.training.design
         return {
-            term: Coefficient(slopes[term], own / design.scale[i] ** 2, freedom, float(term in of_targets))
+            term: Coefficient(slopes[term], own / design.scale[i] ** 2, freedom)
             for i, own, freedom in zip(self._strategy.kept, variance.tolist(), degrees.tolist(), strict=False)
             if (term := design.names[i]) in slopes
         }
