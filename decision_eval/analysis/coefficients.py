@@ -27,9 +27,8 @@ def coefficient_rows(stored: Stored, records: Sequence[Record], references: Sequ
         return np.array([[fit[term][figure] if term in fit else np.nan for term in terms] for fit in fits or [{}]])
 
     def on_everyone(some: Sequence[Record]) -> Floats:
-        # Under apparent, a store of format 1 has that fit's figures as its `coefficients`.
-        fits = [r.whole_cohort or (r.coefficients if stored.study.protocol == "apparent" else {}) for r in some]
-        return np.array([average(stacked([fit for fit in fits if fit], figure)) for figure in range(3)])
+        fits = [record.whole_cohort for record in some if record.whole_cohort]
+        return np.array([average(stacked(fits, figure)) for figure in range(3)])
 
     estimates, of_target = (stacked([record.coefficients for record in records], figure) for figure in (0, -1))
     biases = estimates - stacked([record.coefficients for record in references], 0)

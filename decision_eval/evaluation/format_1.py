@@ -34,10 +34,12 @@ def study(database: sqlite3.Connection, folder: Path) -> tuple[dict[str, Any], d
     return meta, cohorts, plan
 
 
-def records(database: sqlite3.Connection) -> Iterator[tuple[str, Record]]:
+def records(database: sqlite3.Connection, protocol: str) -> Iterator[tuple[str, Record]]:
     """Those of its study. Records of earlier studies, whose patients may since have been erased, stay behind."""
     for key, text, blob in database.execute("SELECT * FROM records WHERE key IN (SELECT key FROM plan)"):
         info, arrays = _entry(text, blob)
+        if protocol == "apparent":  # its one fold is everyone
+            info["whole_cohort"] = info["coefficients"]
         yield key, Record(arrays, **info)
 
 

@@ -46,8 +46,9 @@ class Store:
         if path and self._one("PRAGMA user_version") == 1:
             old, self.db, self.migrated = self.db, self._connect(None), True
             with self._guarded():
-                self.begin(*format_1.study(old, path.parent))
-                for key, record in format_1.records(old):
+                description, cohorts, plan = format_1.study(old, path.parent)
+                self.begin(description, cohorts, plan)
+                for key, record in format_1.records(old, description["study"]["protocol"]):
                     self.add({key: record})
             old.close()
 

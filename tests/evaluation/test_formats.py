@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import decision_eval as de
+from decision_eval.evaluation.store import Store
 from tests.cohorts import ROOT
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
@@ -65,6 +66,14 @@ def test_format_1_keeps_the_method_that_it_recommended(command, folder):
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert command("report", folder)[0] == 0
     assert de.load(folder).pipeline().method == "locf"
+
+
+def test_under_apparent_the_coefficients_of_format_1_are_those_of_the_whole_cohort(folder):
+    with sqlite3.connect(folder / "results.sqlite") as database:
+        database.execute("UPDATE meta SET value = replace(value, 'held-out', 'apparent') WHERE name = 'study'")
+    store = Store(folder / "results.sqlite")
+    fitted = [record for record in map(store.record, store.keys()) if record.coefficients]
+    assert fitted and all(record.whole_cohort == record.coefficients for record in fitted)
 
 
 def test_a_store_that_asks_for_python_objects_is_refused(folder):
