@@ -87,12 +87,13 @@ def _misfit(draft: Draft, column: Column, values: Floats, level: float) -> str |
             continue
         means = np.bincount(group, response[seen]) / sizes
         within = float(((response[seen] - means[group]) ** 2).sum())
-        # So many codes are not in the order of their risks by chance: a curve through them makes them grades.
-        fits = _monotone_curves(sizes, means) if len(codes) >= 6 else []
-        fits.append(_line(codes, sizes, means, logistic=kind == "event"))
-        gain = min(_gain_in_deviance(sizes, means, fit, None if kind == "event" else within) for fit in fits)
+        fits = _fits_as_amounts(codes, sizes, means, logistic=kind == "event")
+        gains = (_gain_in_deviance(sizes, means, fit, None if kind == "event" else within) for fit in fits)
         extra = len(codes) - 2
-        if chdtrc(extra, max(gain, 0)) < level and -np.expm1((extra - gain) / sizes.sum()) >= CLEAR_GAIN[kind]:
+        if all(
+            chdtrc(extra, max(gain, 0)) < level and -np.expm1((extra - gain) / sizes.sum()) >= CLEAR_GAIN[kind]
+            for gain in gains
+        ):
             shown = (
                 f"{m:.0%} at {c:g}" if kind == "event" else f"{m:.3g} at {c:g}"
                 for c, m in zip(codes, means, strict=True)
@@ -101,10 +102,14 @@ def _misfit(draft: Draft, column: Column, values: Floats, level: float) -> str |
     return None
 
 
-def _monotone_curves(sizes: np.ndarray, means: Floats) -> list[Floats]:
-    from scipy.optimize import isotonic_regression  # slow to import, and most cohorts never need it
+def _fits_as_amounts(codes: Floats, sizes: np.ndarray, means: Floats, logistic: bool) -> Iterator[Floats]:
+    """A straight line, and then, for six codes or more, a rising and a falling curve."""
+    yield _line(codes, sizes, means, logistic)
+    if len(codes) >= 6:  # so many are not in the order of their risks by chance: a curve through them makes them grades
+        from scipy.optimize import isotonic_regression  # slow to import, and not needed where the line fits
 
-    return [isotonic_regression(means, weights=sizes, increasing=up).x for up in (True, False)]
+        for increasing in (True, False):
+            yield isotonic_regression(means, weights=sizes, increasing=increasing).x
 
 
 def _line(codes: Floats, sizes: np.ndarray, means: Floats, logistic: bool) -> Floats:
