@@ -3,13 +3,13 @@
 import io
 import math
 import warnings
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -20,10 +20,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ..analysis.report_data import REFERENCE
 from ..imputers.registry import METHODS
 from ..metrics import METRICS
+from .png import encoded
 from .view import View
 
 Look = dict[str, Any]
 WIDTH = 8.6
+DPI = 300
 INK, GREY, PALE = "#1c2530", "#5d6874", "#dde2e7"
 # Okabe and Ito's colours without yellow and black, then some of Paul Tol's, then darker and brighter ones.
 COLOURS: tuple[str, ...] = (
@@ -221,6 +223,7 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
 
 def fix_layout(figure: Figure) -> None:
     """Lay it out once, and not twice more for each format that it is saved in."""
+    figure.set_dpi(DPI)  # the PNG then needs no text measured again
     FigureCanvasAgg(figure)
     if layout := figure.get_layout_engine():
         layout.execute(figure)
@@ -235,7 +238,6 @@ def svg(figure: Figure, signature: str) -> bytes:
 
 
 def png(figure: Figure, signature: str) -> bytes:
-    """The same at 300 dpi."""
-    buffer, fastest = io.BytesIO(), {"compress_level": 1, "compress_type": zlib.Z_RLE}
-    figure.savefig(buffer, format="png", dpi=300, metadata={"Software": signature}, pil_kwargs=fastest)
-    return buffer.getvalue()
+    """The same at 300 dpi. Call it after `fix_layout`."""
+    figure.canvas.draw()
+    return encoded(np.asarray(figure.canvas.buffer_rgba()), DPI, signature)  # type: ignore[attr-defined]
