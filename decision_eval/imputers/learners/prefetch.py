@@ -1,7 +1,7 @@
 """The one piece of raw LLVM: numba cannot ask for memory ahead of its use.
 
 The SVM's solver visits rows in random order, and so waits on memory once they outgrow the processor's cache. Asking
-ahead makes a fit to 10,000 rows or more 1.2 to 1.3 times as fast. Reading the rows early in plain code gains nothing.
+ahead keeps a visit among 100,000 rows nearly as quick as among 10,000. Reading the rows early in plain code does not.
 """
 
 from typing import Any
@@ -31,6 +31,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
 
 @helper
 def prefetch_row(array: Any, row: int) -> None:
+    """Asks for every cache line that the row touches. Even a short row can straddle two."""
     start = u64(array.ctypes.data) + u64(row * array.strides[0])
     for offset in range(0, array.strides[0], CACHE_LINE):
         _prefetch(start + u64(offset))  # type: ignore[call-arg]
+    _prefetch(start + u64(array.strides[0] - 1))  # type: ignore[call-arg]

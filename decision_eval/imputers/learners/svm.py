@@ -14,7 +14,7 @@ from ...seeds import rng_for, seed_for
 from ..problem import Model, Problem
 from ..sample import Sample
 from .radial_kernel import decisions, padded_columns, padded_radial, radial, votes
-from .svm_kernel import Dual, KernelRows, solve_linear
+from .svm_kernel import Dual, KernelRows, equal_rows, solve_linear
 from .tuning import Fold, FoldScorer, Learner, NonNegative, Positive, bounded, learn
 
 EXACT_ROWS, LANDMARKS = 2000, 200
@@ -101,6 +101,7 @@ class Nystrom:
         self.whitening = np.zeros((self.features.shape[1],) * 2, np.float32, order="F")
         self.whitening[:rank, :rank] = np.triu(dtrtri(factor[:rank, :rank])[0])
         self.centre = self.features[:: -(-len(x) // 1000)].mean(axis=0)  # centred rows need fewer passes
+        self.groups = equal_rows(x)
         self.lengths = np.empty(len(x))
         for rows in chunks(len(x), 4 * LANDMARKS):
             block = self.features[rows]
@@ -109,7 +110,7 @@ class Nystrom:
             self.lengths[rows] = np.einsum("ij,ij->i", block, block)
 
     def solve(self, dual: Dual) -> Solution:
-        own, weights, bias, converged = solve_linear(self.features, self.lengths, dual, self.seed)
+        own, weights, bias, converged = solve_linear(self.features, self.lengths, self.groups, dual, self.seed)
         coef = self.whitening @ weights
         return Solution(coef[: len(self.vectors)], bias - coef.astype(float) @ self.centre, converged, own)
 

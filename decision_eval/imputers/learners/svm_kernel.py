@@ -25,6 +25,8 @@ from .radial_kernel import padded_columns, radial_row
 
 TOLERANCE, LINEAR_TOLERANCE = 1e-3, 0.1  # those of libsvm and liblinear
 MAX_STEPS, MAX_PASSES = 2_000_000, 1000
+ROWS_AHEAD = 12
+"""How early the linear solver asks for a row. Visiting this many takes as long as memory needs to deliver one."""
 
 
 class Dual(NamedTuple):
@@ -36,20 +38,49 @@ class Dual(NamedTuple):
     low: Floats
     high: Floats
     margin: float
-    start: Floats
-    """Within the limits."""
+    near: Floats | float
+    """The coefficients of a like problem, or zero. They may be beyond this one's limits."""
 
     @staticmethod
-    def of_numbers(y: Floats, limit: Floats, epsilon: float, start: Floats | float) -> "Dual":
-        return Dual(np.arange(len(y)), y, -limit, limit, epsilon, np.minimum(np.maximum(start, -limit), limit))
+    def of_numbers(y: Floats, limit: Floats, epsilon: float, near: Floats | float) -> "Dual":
+        return Dual(np.arange(len(y)), y, -limit, limit, epsilon, near)
 
     @staticmethod
-    def of_classes(first: Ints, second: Ints, limit: Floats, start: Floats | float) -> "Dual":
+    def of_classes(first: Ints, second: Ints, limit: Floats, near: Floats | float) -> "Dual":
         """`first` and `second` are the two classes' rows."""
         rows, firsts = np.concatenate([first, second]), slice(len(first))
         goal, low, high = np.ones(len(rows)), np.zeros(len(rows)), limit[rows]
         goal[firsts], low[firsts], high[firsts] = -1.0, -high[firsts], 0.0
-        return Dual(rows, goal, low, high, 0.0, np.minimum(np.maximum(start, low), high))
+        return Dual(rows, goal, low, high, 0.0, near)
+
+    def start(self) -> Floats:
+        return np.minimum(np.maximum(self.near, self.low), self.high)
+
+    def opposed_start(self, groups: Ints) -> Floats:
+        """A start at which rows with equal features pull against each other, as far as their limits allow.
+
+        `groups` is from `equal_rows`. In the sample, a group's rows are adjacent and rise in their goals. The first
+        start at their lower limits, the last at their upper ones, and one between gives the group the sum that it has
+        in `near`, which is all that the predictions depend on. Most of these rows are then already where they will
+        end. One at a time, they would take a number of passes to get there that grows with their counts.
+        """
+        start, tied = self.start(), np.flatnonzero(groups[self.rows])
+        tied = tied[np.argsort(self.rows[tied], kind="stable")]
+        group, low, high = groups[self.rows[tied]], self.low[tied], self.high[tied]
+        near = np.broadcast_to(self.near, start.shape)[tied]
+        # Each group begins at its upper limits, and its rows give way in turn until its excess is gone.
+        room = high - low
+        excess, room_of_group = np.bincount(group, high - near), np.bincount(group, room)
+        room_before = (room.cumsum() - room) - (room_of_group.cumsum() - room_of_group)[group]
+        start[tied] = np.clip(high - (excess[group] - room_before), low, high)
+        return start
+
+
+def equal_rows(x: Floats) -> Ints:
+    """Numbers the runs of equal rows from 1. A row that equals neither neighbour gets 0."""
+    is_repeat = np.r_[False, (x[1:] == x[:-1]).all(axis=1)]
+    is_repeated = np.roll(is_repeat, -1)
+    return (is_repeated & ~is_repeat).cumsum() * (is_repeated | is_repeat)
 
 
 class KernelRows:
@@ -62,7 +93,7 @@ class KernelRows:
 
     def solve(self, dual: Dual) -> tuple[Floats, float, bool]:
         """The coefficients, which sum to zero; the bias; and whether the solver converged."""
-        b, (residual, up, down) = dual.start.copy(), self._work
+        b, (residual, up, down) = dual.start(), self._work
         residual[: len(b)] = dual.goal
         matrix = self.rows, self.slot_of, self.slot_of.max() + 1, self.x, self.columns, self.sigma
         converged = _pairwise(*matrix, b, residual, up, down, dual.low, dual.high, dual.margin, MAX_STEPS)
@@ -174,16 +205,18 @@ def _pairwise(
     return False
 
 
-def solve_linear(features: Floats, lengths: Floats, dual: Dual, seed: int) -> tuple[Floats, Floats, float, bool]:
+def solve_linear(
+    features: Floats, lengths: Floats, groups: Ints, dual: Dual, seed: int
+) -> tuple[Floats, Floats, float, bool]:
     """For K = features[rows] @ features[rows].T: the coefficients, the features' weights, the bias, and convergence.
 
-    `lengths` are the rows' sums of squares.
+    `lengths` are the rows' sums of squares, and `groups` are from `equal_rows`.
     """
-    rows, goal, low, high, margin, start = dual
+    rows, goal, low, high, margin, _ = dual
     # As in liblinear, the bias is the weight of a constant feature. A small one makes the rows less alike, which halves
     # the passes, but it must be large enough that the bias goes almost unpenalised.
     constant = 0.06 + 100 / (high - low).sum()
-    table = np.column_stack([start, goal, low, high, 1 / (lengths[rows] + constant)])
+    table = np.column_stack([dual.opposed_start(groups), goal, low, high, 1 / (lengths[rows] + constant)])
     weights, order = aligned_zeros((1, features.shape[1]), f32), np.flatnonzero(low < high)
     bias, converged = _coordinatewise(weights, features, rows, table, order, constant, margin, u64(seed))
     return table[:, 0], weights[0], bias, converged
@@ -209,9 +242,11 @@ def _coordinatewise(
             state, other = random_below(state, t + 1)
             order[t], order[other] = order[other], order[t]
         for place in range(active):
-            t, ahead = order[place], order[min(place + 4, active - 1)]
-            prefetch_row(features, rows[ahead])
-            prefetch_row(table, ahead)
+            soon, later = order[min(place + ROWS_AHEAD, active - 1)], order[min(place + 2 * ROWS_AHEAD, active - 1)]
+            prefetch_row(rows, later)  # or finding where a row's features are would itself wait on memory
+            prefetch_row(features, rows[soon])
+            prefetch_row(table, soon)
+            t = order[place]
             b, goal, low, high, reach = table[t, 0], table[t, 1], table[t, 2], table[t, 3], table[t, 4]
             residual = goal - bias - dot(features, rows[t], weights, 0)
             up = -np.inf if b >= high else residual - (margin if b >= 0 else -margin)

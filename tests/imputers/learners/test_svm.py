@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -66,3 +68,24 @@ def test_the_tuned_sigma_comes_from_the_quantiles_of_pairwise_distances():
     x, y = simulated(300, 2)
     expected = np.mean(1 / np.quantile(pdist(x, "sqeuclidean"), [0.1, 0.9]))
     assert quantile_sigma(Sample.of(x, y, 2), 1) == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(("near", "start"), [(0.0, [-3, -2, 4, 1, 0]), (np.array([0, 0, 9, -2, 7]), [-3, 5, 4, 1, 2])])
+def test_rows_with_equal_features_start_opposed_and_keep_their_sum(near, start):
+    dual = svm_kernel.Dual.of_numbers(np.array([1.0, 2, 3, 4, 0]), np.array([3.0, 5, 4, 1, 2]), 0.1, near)
+    groups = svm_kernel.equal_rows(np.array([[7.0], [7], [7], [7], [8]]))
+    assert dual.opposed_start(groups).tolist() == start
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_registry_of_few_distinct_rows_reaches_the_exact_solver_s_answer(classes, monkeypatch):
+    """Two million patients share 500 sets of features. From a start at zero, the linear solver runs out of passes."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(500, 2))
+    x, y = points.repeat(2, axis=0), np.tile([0.0, 1.0], 500)
+    sample = Sample(x, y, np.where(y == (x[:, 0] > 0), 2003, 2000), classes)
+    exact = module.Machine(sample, 0, cost=1.0, sigma=0.5, epsilon=0.1)
+    monkeypatch.setattr(module, "EXACT_ROWS", 500)
+    approximate = module.Machine(replace(sample), 0, cost=1.0, sigma=0.5, epsilon=0.1)
+    assert approximate.notes == (APPROXIMATE,)
+    assert np.median(np.abs(approximate.scores(points) - exact.scores(points))) < 0.05
