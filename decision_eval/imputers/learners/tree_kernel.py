@@ -15,6 +15,9 @@ from ..sample import Sample, stable_order
 NODE = np.dtype([("feature", u32), ("left", u32), ("value", f32)])
 """A split sends x <= value to the node `left` places on, and the rest to the next one. A leaf has `left` 0."""
 SIGNATURE_BITS = 64
+PLACES = 2**26 - 1
+"""The last bits of a cut's rank, which hold its place among the rows."""
+NO_CUT = -1
 
 
 class TreeSample(NamedTuple):
@@ -101,18 +104,25 @@ def bootstrap(bag: Any, patients: Any, state: Any) -> Any:
 
 
 @helper
-def _cut_numbers(
-    rows: Any, column: Any, bag: Any, mass: Any, mean: float, size: float, least: float, best: float
-) -> tuple[float, int]:
-    """The greatest merit above `best`, and the place in the sorted `rows` after which to cut, or -1."""
-    left_size, left_mass, place = 0.0, 0.0, -1
+def _rank(merit: float, place: int, allowed: bool) -> int:
+    """A whole number that sorts as the merit does, to eight digits, and then puts the earlier place first.
+
+    The best cut is then a plain maximum. A branch at each new record would often be mispredicted.
+    """
+    return (np.float64(abs(merit)).view(np.int64) | PLACES) - place | (np.int64(allowed) - 1)
+
+
+@helper
+def _cut_numbers(rows: Any, column: Any, bag: Any, mass: Any, mean: float, size: float, least: float) -> int:
+    """The rank of the best place in the sorted `rows` after which to cut."""
+    left_size, left_mass, best = 0.0, 0.0, NO_CUT
     for i in range(len(rows) - 1):
         left_size += bag[rows[i]]
         left_mass += mass[rows[i]]
         deviation, sizes = left_mass - mean * left_size, left_size * (size - left_size)
-        if deviation * deviation > best * sizes and sizes >= least and column[rows[i]] < column[rows[i + 1]]:
-            best, place = deviation * deviation / sizes, i
-    return best, place
+        allowed = (sizes >= least) & (column[rows[i]] < column[rows[i + 1]])
+        best = max(best, _rank(deviation * deviation / sizes, i, allowed))
+    return best
 
 
 # Adding to a class's count in memory waits for the last addition. So where they fit, all counts share one word, with
@@ -126,19 +136,10 @@ def _count_of(counts: Any, k: Any, bits: Any) -> float:
 
 @helper
 def _cut_classes(
-    rows: Any,
-    column: Any,
-    bag: Any,
-    labels: Any,
-    bits: Any,
-    shares: Any,
-    left: Any,
-    size: float,
-    least: float,
-    best: float,
-) -> tuple[float, int]:
+    rows: Any, column: Any, bag: Any, labels: Any, bits: Any, shares: Any, left: Any, size: float, least: float
+) -> int:
     """The same for three or more classes, at a cost that does not grow with their number."""
-    left_size, squares, cross, purity, place, counts = 0.0, 0.0, 0.0, 0.0, -1, u64(0)
+    left_size, squares, cross, purity, best, counts = 0.0, 0.0, 0.0, 0.0, NO_CUT, u64(0)
     for k in range(len(shares)):
         left[k], purity = 0.0, purity + shares[k] * shares[k]
     for i in range(len(rows) - 1):
@@ -153,9 +154,9 @@ def _cut_classes(
         squares += weight * (2 * before + weight)
         cross += weight * shares[k]
         deviations, sizes = squares + left_size * (left_size * purity - 2 * cross), left_size * (size - left_size)
-        if deviations > best * sizes and sizes >= least and column[rows[i]] < column[rows[i + 1]]:
-            best, place = deviations / sizes, i
-    return best, place
+        allowed = (sizes >= least) & (column[rows[i]] < column[rows[i + 1]])
+        best = max(best, _rank(deviations / sizes, i, allowed))
+    return best
 
 
 @helper
@@ -298,7 +299,7 @@ def _grow(
                 shares[k] = (_count_of(counts, k, bits) if bits else shares[k]) / size
             mean, least = total / size, leaf * (size - leaf)
 
-            best, feature, under, over = gain / size, u32(0), f32(0), f32(0)
+            best, feature, under, over = _rank(gain / size, 0, gain >= 0), u32(0), f32(0), f32(0)
             for tried in range(len(features) if size >= split else 0):
                 if tried >= mtry and under < over:
                     break
@@ -309,10 +310,11 @@ def _grow(
                 if list_of[candidate] >= 0:
                     in_order = lists[copy + u64(list_of[candidate])][start:end]
                     if classes > 2:
-                        best, place = _cut_classes(in_order, column, bag, labels, bits, shares, left, size, least, best)
+                        rank = _cut_classes(in_order, column, bag, labels, bits, shares, left, size, least)
                     else:
-                        best, place = _cut_numbers(in_order, column, bag, mass, mean, size, least, best)
-                    if place >= 0:
+                        rank = _cut_numbers(in_order, column, bag, mass, mean, size, least)
+                    if rank > best:
+                        best, place = rank | PLACES, ~rank & PLACES
                         feature, under, over = candidate, column[in_order[place]], column[in_order[place + 1]]
                 elif not bit_of[candidate] & ~varying:
                     low = limits[candidate, 0]
@@ -323,8 +325,9 @@ def _grow(
                     else:
                         deviations, left_size = _two_values_numbers(rows, column, low, bag, mass, mean)
                     sizes = left_size * (size - left_size)
-                    if sizes >= least and deviations > best * sizes:
-                        best, feature, under, over = deviations / sizes, candidate, low, limits[candidate, 1]
+                    rank = _rank(deviations / sizes, 0, sizes >= least)
+                    if rank > best:
+                        best, feature, under, over = rank, candidate, low, limits[candidate, 1]
 
             if under < over:
                 middle, column = end - start, columns[feature]
