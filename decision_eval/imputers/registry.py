@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, get_type_hints
 
@@ -123,6 +124,7 @@ class Method:
         return table.shared[key]
 
 
+@cache
 def _imported(code: str) -> Callable[..., Any]:
     module, function = code.split(":")
     return getattr(import_module(f"{__package__}.{module}"), function)

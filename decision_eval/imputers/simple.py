@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..columns import Column
-from ..numerics.arrays import Floats, Keys
+from ..numerics.arrays import Floats, Ints, Keys
 from .base import Completed, Imputer, MethodFit, gaps_in
 from .table import TrainingTable
 from .valid import ValidValues
@@ -23,14 +23,16 @@ class SimpleImputer(Imputer):
     """Whether counts are rounded."""
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
+        yield self.completed(values, gaps_in(values, self.valid.columns, {*self.typical, *self.previous}))
+
+    def completed(self, values: Floats, gaps: Mapping[int, Ints]) -> Completed:
         completed = Completed(values.copy())
-        gaps = gaps_in(values, self.valid.columns, {*self.typical, *self.previous})
         for j, rows in gaps.items():
             carried = j in self.previous
             cells = completed.values[rows, self.previous[j]] if carried else np.full(len(rows), self.typical[j])
             self.valid.write(completed, rows, j, cells, self.whole)
         self.valid.derive(completed, gaps)
-        yield completed
+        return completed
 
 
 class Simple(MethodFit):
@@ -43,15 +45,22 @@ class Simple(MethodFit):
     ) -> None:
         super().__init__()
         self.table, self.statistic, self.whole, self.carry = table, statistic, whole, carry
+        self._typical: dict[int, float] = {}
 
     def training(self) -> Iterator[Completed]:
-        return self.for_new_patients(self.table.gaps).fill(self.table.values, self.table.keys)
+        table = self.table
+        yield self.for_new_patients(table.gaps).completed(table.values, table.gaps)
 
     def for_new_patients(self, may_lack: Collection[int]) -> SimpleImputer:
         columns = self.table.columns
         previous = {j: k for j in may_lack if self.carry and (k := previous_visit(columns, j)) is not None}
-        typical = {j: self.statistic(self.table, j) for j in may_lack if j not in previous}
+        typical = {j: self._typical_value(j) for j in may_lack if j not in previous}
         return SimpleImputer(self.table.valid, typical, previous, self.whole)
+
+    def _typical_value(self, j: int) -> float:
+        if j not in self._typical:
+            self._typical[j] = self.statistic(self.table, j)
+        return self._typical[j]
 
 
 class Assumed(Simple):

@@ -17,8 +17,6 @@ WILD_CHANGE = 10.0
 """No step may cost a row more log-likelihood: it could strand a rare level where the curvature rounds to zero."""
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
-MANY_COEFFICIENTS = 12
-"""From here on, the information costs several gradients, and is reused."""
 BLOCK = 512
 """Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
 
@@ -209,8 +207,7 @@ def newton(
         for t in range(len(y)):
             change[a, t] = 0.0
     penalised, steps, share, reach, checked = _largest(ridge) > 0, 0, 0.0, 0.0, True
-    reuses, longest = len(coef) >= MANY_COEFFICIENTS, np.inf
-    has_factor = reuses and primed and _factorise(factor, information)
+    has_factor, longest = primed and _factorise(factor, information), np.inf
     _linear(eta, coef, xt)
     while True:
         # The gradient after this share of the last step, which is not yet taken.
@@ -251,6 +248,6 @@ def newton(
         steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):
             reach = max(reach, _largest(change[a]))
-        has_factor, longest = reuses and reach < SAFE_CHANGE, _largest(step) * min(len(coef) / 100, 0.5)
+        has_factor, longest = reach < SAFE_CHANGE, _largest(step) * min(len(coef) / 100, 0.5)
         if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
             return False

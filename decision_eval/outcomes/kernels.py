@@ -63,7 +63,8 @@ def aalen_johansen(out: Any, spared: Any, a: Any, b: Any, event: Any, competing:
 
 @kernel
 def mark_varying(varies: Any, xt: Any) -> None:
-    """For each of the design's columns but the first. Most are seen to vary within a few rows."""
+    """The intercept counts as varying. Most other columns are seen to vary within a few rows."""
+    varies[0] = True
     for j in range(1, len(xt)):
         varies[j], low, high = False, np.inf, -np.inf
         for value in xt[j]:

@@ -33,11 +33,12 @@ class LikelihoodRegression(OutcomeModel):
         candidates: Candidates | None = None,
     ) -> None:
         """The arguments are those of `Outcome.fit`."""
-        self.used: Ints = np.arange(len(names))
+        self._varies = _varying(x)
+        self.used: Ints = self._varies.nonzero()[0]
         self.notes = []
-        if not (varies := _varying(x)).all():
-            self.notes += [f"{names[i]!r} {_CONSTANT}" for i in np.flatnonzero(~varies).tolist()]
-            self.used, x = np.flatnonzero(varies), x[:, varies]
+        if len(self.used) < len(names):
+            self.notes += [f"{names[i]!r} {_CONSTANT}" for i in np.flatnonzero(~self._varies).tolist()]
+            x = x[:, self._varies]
         alike = (
             like._fit if isinstance(like, LikelihoodRegression) and like.used.tobytes() == self.used.tobytes() else None
         )
@@ -46,7 +47,7 @@ class LikelihoodRegression(OutcomeModel):
             if candidates:
                 return self._maximise_over(candidates, x, y, ridge, alike)
             assert ridge != "learned"
-            return self._maximise(x, y, ridge * np.minimum(self.used, 1.0), alike)
+            return self._maximise(x, y, np.where(self.used, ridge, 0.0), alike)
 
         fit = maximum(ridge)
         if not ridge and (faulty := _at_fault(x, fit)):
@@ -71,8 +72,8 @@ class LikelihoodRegression(OutcomeModel):
         """Fit `coef[0]` again, given the slopes."""
 
     def slopes(self) -> Floats:
-        slopes = np.full(len(self.coef), np.nan)
-        slopes[self.used[1:]] = self.coef[self.used[1:]]
+        slopes = np.where(self._varies, self.coef, np.nan)
+        slopes[0] = np.nan
         return slopes
 
     def estimates(self) -> tuple[Floats, Floats]:
@@ -100,16 +101,16 @@ class LikelihoodRegression(OutcomeModel):
 
 
 def _varying(x: Floats) -> Bools:
-    """The intercept counts as varying."""
     from .kernels import mark_varying
 
-    mark_varying(varies := np.ones(x.shape[1], bool), for_kernel(x.T))
+    varies = np.empty(x.shape[1], bool)
+    mark_varying(varies, for_kernel(x.T))
     return varies
 
 
 def _at_fault(x: Floats, fit: Fit) -> tuple[str, np.ndarray] | None:
     lowered = fit.information.copy()  # it has a Cholesky factor only if no eigenvalue is that small
-    np.fill_diagonal(lowered, (1 - _NOTHING) * lowered.diagonal())
+    lowered.ravel()[:: len(lowered) + 1] *= 1 - _NOTHING
     if fit.converged and not dpotrf(lowered.T, clean=0, overwrite_a=1)[1]:
         return None
     gram = x.T @ x

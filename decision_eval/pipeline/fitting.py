@@ -90,10 +90,10 @@ class Fitting:
 
     def slopes(self) -> dict[str, float]:
         """By term, per unit of its column, and averaged over the draws. A user's classifier has none."""
-        if not (self._strategy and self._regressions):
+        if not (self._strategy and (models := self._regressions)):
             return {}
         design, kept = self.training.design, self._strategy.kept
-        slopes = np.mean([model.slopes() for model in self._regressions], axis=0).tolist()
+        slopes = (np.add.reduce([model.slopes() for model in models]) / len(models)).tolist()
         return {
             design.names[i]: own / design.scale[i] for i, own in zip(kept, slopes, strict=False) if math.isfinite(own)
         }
@@ -122,7 +122,7 @@ class Fitting:
         parts = (self.training.background, self.training.table, self.training_imputer, self._outcome_free_imputer)
         return self._notes.union(*(part.notes for part in parts if part))
 
-    @property
+    @cached_property
     def _regressions(self) -> list[OutcomeModel]:
         return [model for model in (self._strategy.models if self._strategy else ()) if isinstance(model, OutcomeModel)]
 

@@ -59,7 +59,7 @@ class Modelling(ABC):
 
     def _require_both_outcomes(self, y: Floats) -> None:
         events = self.outcome.events(y)
-        if not len(events) or events.min() == events.max():
+        if np.count_nonzero(events) in (0, len(events)):
             raise ValueError("its training rows do not hold both outcomes")
 
 

@@ -190,5 +190,5 @@ def _columns(matrix: Floats, gaps: Bools, kept: tuple[int, ...], flagged: tuple[
 def _patterns(gaps: Bools, targets: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Bools]]:
     """Each set of absent targets that occurs, with its rows."""
     codes = gaps[:, targets] @ (1 << np.arange(len(targets)))
-    for code in np.unique(codes):
+    for code in np.bincount(codes).nonzero()[0].tolist():
         yield tuple(j for bit, j in enumerate(targets) if code >> bit & 1), codes == code

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..final.in_units import RareLevels, recoded
 from ..imputers.base import Completed, Imputer
-from ..numerics.arrays import Bools, Floats, Ints, Keys
+from ..numerics.arrays import Bools, Floats, Ints, Keys, row_patterns
 from ..pipeline.fitted import Filler
 from ..seeds import mix, seed_for
 from ..store.records import PROBED_REPLICATES
@@ -70,7 +70,8 @@ class HeldOutFold:
     def patterns(self) -> Bools:
         """Every pattern of gaps that a pipeline for these rows will meet."""
         others = [] if self.values is self.with_deletions else [self.gaps]
-        return np.vstack([np.isnan(self.with_deletions), np.isnan(self.patients.probes), *others])
+        gaps = np.vstack([np.isnan(self.with_deletions), np.isnan(self.patients.probes), *others])
+        return gaps[row_patterns(gaps).first_rows]
 
     def filled(self, filler: Filler) -> list[Completed]:
         """`masked`, by draw. The last answer is kept, as methods that differ only in training share an imputer."""

@@ -61,10 +61,10 @@ class Recorder:
         for place, j in enumerate(self.masked.cohort.targets):
             scored = self.masked.scored[:, place] & rows
             among_rows = np.flatnonzero(scored[rows])
-            cells = np.array([draw.values[among_rows, j] for draw in draws])
+            cells = np.array([draw.values[:, j] for draw in draws])[:, among_rows]
             self.arrays["imputed"][scored, place] = pool(cells, self.masked.cohort.columns[j])
             self.arrays["drawn"][scored, place] = cells[0]
-            clipped = [draw.clipped[j][among_rows].sum() for draw in draws if j in draw.clipped]
+            clipped = [np.count_nonzero(draw.clipped[j][among_rows]) for draw in draws if j in draw.clipped]
             self.arrays["clipped"][place] += sum(clipped) / len(draws)
 
     def add_risks(self, name: str, rows: Bools, risks: Floats) -> None:
