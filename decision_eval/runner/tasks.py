@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ..imputers.registry import METHODS
+from ..imputers.registry import METHODS, Method
 from ..store.records import MASK, Scenario, Slot
 from ..study.cohort_plan import CohortPlan
 from ..study.first_cohort import SHARED_CELLS
@@ -12,6 +12,8 @@ from ..study.first_cohort import SHARED_CELLS
 TASKS_PER_WORKER = 4
 FEW_PATIENTS, FEW_COLUMNS = 10_000, 10
 """Up to this size a quick method's task is over in seconds. Twice the columns cost four times as much."""
+PLAIN_METHODS_ALLOW = 40
+"""Times that size, where every method needs only a constant or one regression for each column."""
 
 
 class Task(NamedTuple):
@@ -39,8 +41,13 @@ def pending(
 def are_short(plan: CohortPlan) -> bool:
     """Whether each of the plan's tasks is over in seconds."""
     rows, columns = plan.cohort.values.shape
-    is_small = rows * max(columns / FEW_COLUMNS, 1) ** 2 <= FEW_PATIENTS
+    are_plain = all(_is_plain(plan.method(name)) for name in plan.methods)
+    is_small = rows * max(columns / FEW_COLUMNS, 1) ** 2 <= FEW_PATIENTS * (PLAIN_METHODS_ALLOW if are_plain else 1)
     return is_small and not plan.estimators and all(_is_quick(plan, name) for name in plan.methods)
+
+
+def _is_plain(method: Method) -> bool:
+    return not (method.learner or method.is_multiple or method.integrates)
 
 
 def _is_quick(plan: CohortPlan, name: str) -> bool:

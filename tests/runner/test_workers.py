@@ -3,9 +3,13 @@ import time
 from concurrent.futures import BrokenExecutor
 
 import numba
+import numpy as np
+import pandas as pd
 import pytest
 
+from decision_eval.plans import planned
 from decision_eval.runner.progress import Tally
+from decision_eval.runner.tasks import are_short
 from decision_eval.runner.timing import Timing, timed
 from decision_eval.runner.workers import Assisted
 from tests.cohorts import quick
@@ -72,3 +76,11 @@ def test_a_slow_task_gives_an_estimate_although_it_loaded_a_library():
     Tally(["tuned"] * 3, seen.append, processes=1).finished("tuned", Timing(0.5, 1.0, imported=True))
     Tally(["tuned"] * 3, seen.append, processes=8).finished("tuned", Timing(7.0, 1.0, imported=True))
     assert [state.seconds_left for state in seen[1::2]] == [None, pytest.approx(7.0)]
+
+
+@pytest.mark.parametrize(("method", "begins_alone"), [("expected", True), ("mice", False), ("rf", False)])
+def test_a_wide_table_begins_in_one_process_only_with_plain_methods(method, begins_alone):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 60))).add_prefix("x").assign(dead=rng.integers(2, size=500))
+    _, [plan] = planned(table, {"outcome": "dead", "target": "x0", "methods": ["mode", method]})
+    assert are_short(plan) == begins_alone
