@@ -1,8 +1,8 @@
 """Data frames of any library that narwhals knows, such as Polars and Arrow, as pandas ones."""
 
+from pathlib import Path
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import pandas as pd
 
 from ..errors import InputError
@@ -14,7 +14,9 @@ def is_frame(data: object) -> bool:
     >>> is_frame(pd.DataFrame({"age": [61]})), is_frame("cohort.csv")
     (True, False)
     """
-    return isinstance(data, pd.DataFrame) or isinstance(_wrapped(data), nw.DataFrame | nw.LazyFrame)
+    if isinstance(data, str | Path | None):
+        return False
+    return isinstance(data, pd.DataFrame) or _wrapped(data) is not None
 
 
 def to_pandas(data: object) -> pd.DataFrame:
@@ -30,4 +32,8 @@ def to_pandas(data: object) -> pd.DataFrame:
 
 
 def _wrapped(data: Any) -> Any:
-    return nw.from_native(data, pass_through=True)
+    """As narwhals' frame, or None if it is no frame."""
+    import narwhals.stable.v2 as nw  # slow to import, and no command needs it
+
+    wrapped = nw.from_native(data, pass_through=True)
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.LazyFrame) else None

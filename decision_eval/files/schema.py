@@ -10,7 +10,6 @@ from .read import read_table
 from .redcap import read_dictionary
 from .spec import FileSpec
 from .table import Table, listed
-from .table_schema import read_table_schema
 
 
 def codings_for(table: Table, source: str) -> dict[str, Coding]:
@@ -35,4 +34,6 @@ def read_schema(source: str) -> dict[str, Coding]:
     file = path if path.is_file() else bundled.get(source.removesuffix(".json") + ".json")
     if file is None:
         raise InputError(f"There is no schema {source!r}. Give a file's path, or one of: {', '.join(sorted(bundled))}.")
+    from .table_schema import read_table_schema  # its models are slow to build, and most studies have no schema
+
     return read_table_schema(file)

@@ -93,6 +93,9 @@ def _blank_document() -> Document:
     page = document.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(25)
+    # The template's hundred designs of tables are most of the file, and each paragraph's style is sought among them.
+    for design in document.styles.element.xpath("w:style[@w:type='table' and w:tblStylePr]"):
+        design.getparent().remove(design)
     for element, (name, size, bold, above, below) in _STYLES.items():
         styles = document.styles
         style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)

@@ -14,7 +14,7 @@ LOG_SECONDS = 10
 @contextmanager
 def progress_bar(wanted: bool) -> Iterator[Callable[[int, int, float, float, float | None], None]]:
     """Gives the function that shows a run's state."""
-    console = Console(stderr=True, quiet=not wanted, highlight=False)
+    console = Console(stderr=True, quiet=not wanted, highlight=False, emoji=False)
     live = wanted and console.is_terminal
     logged = 0.0
     with Progress(BarColumn(), TextColumn("{task.description}"), console=console, disable=not live) as bars:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from ...cohort.new_data.intake import Intake
 from ...outcomes import AnyEquation
@@ -18,6 +17,7 @@ from ...pipeline.equation_file import FORMAT, VERSION, checksum, damaged, read_m
 from ...pipeline.fitted import Filler, FittedPipeline, Thresholds
 from ...pipeline.modelling import Shrinkage
 from ...pipeline.strategies import CompleteCase, Fill, Strategy, Submodels
+from ...settings import adapter_of
 from ..pipeline import DecisionRule, Pipeline
 from ..reader import Reader
 from .blanks_file import BlanksFile
@@ -96,7 +96,7 @@ class ModelFile:
     checksum: str = ""
 
     def content(self) -> dict[str, Any]:
-        content = _ADAPTER.dump_python(self, mode="json")
+        content = adapter_of(ModelFile).dump_python(self, mode="json")
         return content | {"checksum": checksum(content)}
 
     def text(self) -> str:
@@ -130,9 +130,6 @@ class ModelFile:
         return CompleteCase(models, kept, gaps.targets) if gaps.complete_only else Fill(models, kept, gaps.flagged)
 
 
-_ADAPTER = TypeAdapter(ModelFile)
-
-
 def names_a_model_file(path: str | Path) -> bool:
     """Rather than a results folder."""
     path = Path(path).expanduser()
@@ -143,7 +140,7 @@ def load_model(path: str | Path) -> Pipeline:
     path = Path(path).expanduser()
     content = read_model_file(path)
     try:
-        pipeline = _ADAPTER.validate_python(content).pipeline()
+        pipeline = adapter_of(ModelFile).validate_python(content).pipeline()
         # A file that another program wrote can have the right checksum and parts that do not fit together.
         assert pipeline.decisions
         blank = np.full((1, len(pipeline.reader.intake.columns)), np.nan)
@@ -156,7 +153,7 @@ def load_model(path: str | Path) -> Pipeline:
 def json_schema() -> dict[str, Any]:
     """What data_schemas/model.schema.json holds."""
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": f"{FORMAT}, version {VERSION}"}
-    return heading | _ADAPTER.json_schema(mode="serialization")
+    return heading | adapter_of(ModelFile).json_schema(mode="serialization")
 
 
 def _laid_out(value: Any, indent: str = "") -> str:
