@@ -11,11 +11,13 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from ..analysis.report_data import REFERENCE
 from ..imputers.registry import METHODS
@@ -225,9 +227,36 @@ def fix_layout(figure: Figure) -> None:
     """Lay it out once, and not twice more for each format that it is saved in."""
     figure.set_dpi(DPI)  # the PNG then needs no text measured again
     FigureCanvasAgg(figure)
+    for ax in figure.axes:
+        _fix_ticks(ax.xaxis)
+        _fix_ticks(ax.yaxis)
+        _fix_labels(ax)
     if layout := figure.get_layout_engine():
         layout.execute(figure)
         figure.set_layout_engine(None)
+
+
+def _fix_ticks(axis: Axis) -> None:
+    """Keep those that are in view. Matplotlib would choose and spell them again each time it measures or draws."""
+    places, formatter = axis.get_majorticklocs(), axis.get_major_formatter()
+    texts = np.array(formatter.format_ticks(list(places)))
+    low, high = sorted(axis.get_view_interval())
+    rounding = 1e-10 * (high - low)
+    in_view = (places >= low - rounding) & (places <= high + rounding)
+    fixed = FixedFormatter(texts[in_view].tolist())
+    fixed.set_offset_string(formatter.get_offset())
+    axis.set_major_locator(FixedLocator(places[in_view].tolist()))
+    axis.set_major_formatter(fixed)
+
+
+def _fix_labels(ax: Axes) -> None:
+    """Keep the axes' labels at their distance from the panel, which the ticks have decided."""
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.get_tightbbox()  # this places the label
+    (along_x, label_y), (label_x, along_y) = ax.xaxis.label.get_position(), ax.yaxis.label.get_position()
+    figure = ax.get_figure(root=True)
+    ax.xaxis.set_label_coords(along_x, 0, offset_copy(ax.transAxes, figure, y=(label_y - ax.bbox.y0) / DPI))
+    ax.yaxis.set_label_coords(0, along_y, offset_copy(ax.transAxes, figure, x=(label_x - ax.bbox.x0) / DPI))
 
 
 def svg(figure: Figure, signature: str) -> bytes:

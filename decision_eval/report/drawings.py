@@ -1,5 +1,6 @@
 """The page's figures as SVG and PNG files."""
 
+import gc
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -46,6 +47,7 @@ def draw_all(results: ReportData, with_png: bool, parallel_map: ParallelMap) -> 
 
 
 def draw(name: str, build: Builder, with_png: bool) -> Drawing | None:
+    gc.collect(1)  # the last figure is a cycle that holds its pixels, and this one can use their memory
     with canvas.styled():
         if (figure := build()) is None:
             return None
