@@ -9,7 +9,7 @@ from ..analysis.report_data import REFERENCE, Scenario
 from ..analysis.verdict.wording import effect_on_decisions, effect_on_false_alarms, whole_false_alarms, whom_it_flags
 from ..wording import capitalised
 from . import words
-from .table import Entry, PageTable
+from .table import Entry, PageTable, each_row
 from .view import View
 
 PER_1000 = {
@@ -38,7 +38,7 @@ def headlines(view: View, scenario: Scenario | None = None) -> list[Headline]:
     source = "redrawn" if scenario in view.facts.judged_redrawn else "summary"
     for name in metrics.HEADLINE:
         rows = within(view.rows(name, source=source), scenario)
-        for r in rows[rows["method"] == view.pick].dropna(subset="mean").itertuples():
+        for r in each_row(rows[rows["method"] == view.pick].dropna(subset="mean")):
             interval = f"{words.fixed(r.low, 2)} to {words.fixed(r.high, 2)}" if words.defined(r.low) else ""
             found.append(Headline(metrics.METRICS[name], words.fixed(r.mean, 2), interval))
     return found
@@ -97,7 +97,7 @@ def slider(view: View) -> Slider | None:
     frame = view.frame("thresholds")
     if frame.empty:
         return None
-    methods = {name: list(own.itertuples()) for name, own in frame.groupby("method", sort=False)}
+    methods = {name: list(each_row(own)) for name, own in frame.groupby("method", sort=False)}
     stops = [rows for rows in zip(*methods.values(), strict=True) if rows[0].own or 0.5 < rows[0].flagged < 999.5]
     # A learned threshold differs from fold to fold, so only the patients that it flags give it a place.
     stops.sort(key=lambda rows: (-round(rows[0].flagged, 6), rows[0].threshold))

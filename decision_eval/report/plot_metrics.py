@@ -28,6 +28,7 @@ from .canvas import (
     short,
     title,
 )
+from .table import each_row
 from .view import View
 
 Key = tuple[str, str | None]
@@ -149,7 +150,7 @@ def boxes(view: View, metric: str, target: str) -> Figure | None:
     figure, axes = panels(view, len(mechanisms), min(len(mechanisms), 3), height + 1, key)
     for k, (ax, mechanism) in enumerate(zip(axes, mechanisms, strict=True)):
         rows = frame[frame["mechanism"] == mechanism]
-        y = np.array([names.index(r.method) - 0.4 + (rates.index(r.rate) + 0.5) * thickness for r in rows.itertuples()])
+        y = np.array([names.index(r.method) - 0.4 + (rates.index(r.rate) + 0.5) * thickness for r in each_row(rows)])
         colours, half = [look(view, name)["color"] for name in rows["method"]], 0.42 * thickness
         x = rows[["p25", "p75", "p75", "p25"]].to_numpy()
         corners = np.stack([x, y[:, None] + [-half, -half, half, half]], axis=-1)

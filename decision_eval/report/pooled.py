@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from ..analysis.report_data import Scenario
 from . import canvas, words
 from .figures import Builder
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .view import View
 
 
@@ -31,7 +31,7 @@ def ratios(view: View) -> PageTable:
         yield term, "", "Missing information", words.percent(row.fmi, 0)
         yield term, "", "Complete cases only", words.odds_ratio(row.complete_cases)
 
-    return PageTable("Term", (entry for row in view.frame("pooled").itertuples() for entry in entries(row)))
+    return PageTable("Term", (entry for row in each_row(view.frame("pooled")) for entry in entries(row)))
 
 
 def _number(view: View, row: Any, value: Any, signed: bool = False) -> str:
@@ -45,7 +45,7 @@ def on_real_gaps(view: View) -> Iterator[tuple[Any, PageTable]]:
     rows = view.frame("group_estimates")
     for target in view.targets:
         own, entries = rows[rows["rate"].isna() & (rows["target"] == target)], list[Entry]()
-        for row in own.itertuples():
+        for row in each_row(own):
             low, high = (_number(view, row, end) for end in (row.low, row.high))
             entries.append((row.method, "", "Estimate", _number(view, row, row.mean)))
             entries.append((row.method, "", "95% interval", f"{low} to {high}" if words.defined(row.low) else ""))
@@ -61,7 +61,7 @@ def on_real_gaps(view: View) -> Iterator[tuple[Any, PageTable]]:
 
 def under_deletion(view: View) -> PageTable:
     rows, entries = view.frame("group_estimates").dropna(subset="rate"), list[Entry]()
-    for row in rows[rows["target"].isin(view.targets)].itertuples():
+    for row in each_row(rows[rows["target"].isin(view.targets)]):
         name = f"{view.labels.name(row.target)}, " * (len(view.targets) > 1) + str(Scenario(row.mechanism, row.rate))
         entries.append((name, row.method, "Bias", _number(view, row, row.bias, signed=True)))
         entries.append((name, row.method, "Coverage", words.percent(row.coverage, 0)))

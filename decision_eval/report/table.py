@@ -1,8 +1,12 @@
 """A table as the page shows it."""
 
+from collections import namedtuple
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 Heading = tuple[str, str]
 """A column's group, which may be empty, and its own label."""
@@ -64,3 +68,17 @@ class PageTable:
             rows = [(row, [cells.get(h, Cell("")) for h in headings]) for row, cells in self.rows.items()]
             rows = [(row, cells) for row, cells in rows if len(slices) == 1 or any(cell.text for cell in cells)]
             yield TablePart(groups if any(name for name, _ in groups) else [], [label for _, label in headings], rows)
+
+
+def each_row(frame: pd.DataFrame) -> Iterator[Any]:
+    """As named tuples. On the few rows of a page's table, `itertuples` takes ten times as long.
+
+    >>> list(each_row(pd.DataFrame({"method": ["mode"], "n": [3], "mean": [0.5]})))
+    [Row(method='mode', n=3, mean=0.5)]
+    """
+    return map(_row_type(tuple(frame.columns.tolist()))._make, frame.to_numpy(object).tolist())
+
+
+@lru_cache
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Row", columns, rename=True)

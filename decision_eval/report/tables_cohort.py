@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from . import words
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .tables_metrics import ratio_cell
 from .view import View
 
@@ -18,7 +18,7 @@ WITHHELD = "withheld"
 
 def reading(view: View) -> PageTable:
     def entries() -> Iterator[Entry]:
-        for r in sorted(view.frame("reading").itertuples(), key=lambda r: r.role == "left out"):
+        for r in sorted(each_row(view.frame("reading")), key=lambda r: r.role == "left out"):
             tokens = ", ".join(f"“{token}”" if token else "blank" for token in r.missing_tokens)
             gaps = "" if r.role == "left out" else _count(r.gaps)
             named = {"Label": view.labels.heading(r.column) if r.column in view.labels.columns else ""}
@@ -35,7 +35,7 @@ def reading(view: View) -> PageTable:
 
 def characteristics(view: View, source: str) -> PageTable:
     def entries() -> Iterator[Entry]:
-        variables = groupby(view.frame(source).itertuples(), lambda r: r.variable)
+        variables = groupby(each_row(view.frame(source)), lambda r: r.variable)
         for variable, own in islice(variables, MOST_VARIABLES):
             rows = list(own)
             name = view.labels.heading(variable)
@@ -72,7 +72,7 @@ def _summary(row: Any) -> Cell:
 
 def gaps(view: View) -> PageTable:
     def entries() -> Iterator[Entry]:
-        for r in view.frame("real_gaps").itertuples():
+        for r in each_row(view.frame("real_gaps")):
             yield view.labels.name(r.variable), "", "Gaps", _count(r.gaps, r.share)
             yield (
                 view.labels.name(r.variable),
@@ -85,12 +85,12 @@ def gaps(view: View) -> PageTable:
 
 
 def gap_counts(view: View) -> PageTable:
-    rows = view.frame("real_gaps").itertuples()
+    rows = each_row(view.frame("real_gaps"))
     return PageTable("Variable", ((view.labels.name(r.variable), "", "Missing", _count(r.gaps, r.share)) for r in rows))
 
 
 def gaps_by_centre(view: View) -> PageTable:
-    column, rows = str(view.study.fold_by), view.frame("gaps_by_centre").itertuples()
+    column, rows = str(view.study.fold_by), each_row(view.frame("gaps_by_centre"))
     entries = (
         (view.levels(column, str(r.centre)), "", view.labels.name(str(r.variable)), words.percent(r.share, 0))
         for r in rows
@@ -107,7 +107,7 @@ def never_recording(view: View, variable: str) -> list[str]:
 
 def patterns(view: View) -> PageTable:
     def entries() -> Iterator[Entry]:
-        for k, r in enumerate(view.frame("gap_patterns").itertuples(), 1):
+        for k, r in enumerate(each_row(view.frame("gap_patterns")), 1):
             row = "rest" if r.missing is None else str(k)
             names = ["rarer patterns"] if r.missing is None else view.labels.each_in_sentence(r.missing)
             yield row, "", "Missing", ", ".join(names) or "nothing"
@@ -120,13 +120,11 @@ def dropout(view: View) -> list[tuple[Any, PageTable]]:
     """By target: a row that holds the facts of its whole regression, and the table of its terms."""
 
     def entries(frame: pd.DataFrame) -> Iterator[Entry]:
-        for r in frame.itertuples():
+        for r in each_row(frame):
             cell = ratio_cell(r)
             cells = {"Odds ratio": cell.text, "95% interval": cell.note, "p": words.p_value(r.p)}
             cells = cells if words.defined(r.odds_ratio) else {"Odds ratio": WITHHELD}
             yield from ((view.labels.term(r.term), "", label, text) for label, text in cells.items())
 
     groups = view.frame("dropout").groupby("target", sort=False)
-    return [
-        (next(own.itertuples()), PageTable("Variable", entries(own))) for name, own in groups if name in view.targets
-    ]
+    return [(next(each_row(own)), PageTable("Variable", entries(own))) for name, own in groups if name in view.targets]

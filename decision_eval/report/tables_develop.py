@@ -8,7 +8,7 @@ from ..analysis.report_data import DEVELOPED
 from ..metrics import METRICS
 from ..wording import capitalised
 from . import words
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .validation import estimate_cell
 from .view import View
 
@@ -21,7 +21,7 @@ CRITERIA = {
 
 def answers(view: View, *topics: str) -> list[Any]:
     """On these topics, or on all."""
-    return [row for row in view.frame("answers").itertuples() if not topics or row.topic in topics]
+    return [row for row in each_row(view.frame("answers")) if not topics or row.topic in topics]
 
 
 def flow(view: View) -> PageTable:
@@ -49,14 +49,14 @@ def sample_size(view: View) -> PageTable:
         yield CRITERIA[row.criterion], "", "Patients needed", f"{row.needed:,}"
         yield CRITERIA[row.criterion], "", "Met", "yes" if row.patients >= row.needed else "no"
 
-    return PageTable("Criterion", (entry for row in view.frame("sample_size").itertuples() for entry in entries(row)))
+    return PageTable("Criterion", (entry for row in each_row(view.frame("sample_size")) for entry in entries(row)))
 
 
 def effects(view: View) -> PageTable:
     """A predictor's one test stands in its first row."""
     assert view.outcome
     entries, tested = list[Entry](), set[str]()
-    for row in view.frame("predictor_effects").itertuples():
+    for row in each_row(view.frame("predictor_effects")):
         column = str(row.predictor)
         value, versus = (view.labels.level(column, str(level)) for level in (row.value, row.versus))
         name = f"{view.labels.heading(column)}: {value} vs {versus}" + "*" * bool(row.interacts)
@@ -79,14 +79,14 @@ def performance(view: View) -> PageTable:
         yield label, "", "Estimate", cell.text
         yield label, "", "95% CI", cell.note or words.UNDEFINED
 
-    rows = view.frame("models").pipe(lambda frame: frame[frame["model"] == DEVELOPED]).itertuples()
+    rows = each_row(view.frame("models").pipe(lambda frame: frame[frame["model"] == DEVELOPED]))
     return PageTable("Measure", (entry for row in rows for entry in entries(row)))
 
 
 def measured(view: View) -> dict[str, str]:
     """By metric, the developed model's value and interval, for a sentence."""
     texts: dict[str, str] = {}
-    for row in view.frame("models").itertuples():
+    for row in each_row(view.frame("models")):
         if row.model == DEVELOPED:
             cell, opening = estimate_cell(str(row.metric), row.value, row.low, row.high), "95% CI " * (not texts)
             texts[str(row.metric)] = f"{cell.text} ({opening}{cell.note})" if cell.note else cell.text
@@ -105,12 +105,12 @@ def rivals(view: View) -> list[str]:
 
 def models(view: View) -> PageTable:
     shown = (*COMPARED, "calibration_slope", "observed_over_expected")
-    rows = (row for row in view.frame("models").itertuples() if row.metric in shown)
+    rows = (row for row in each_row(view.frame("models")) if row.metric in shown)
     return PageTable("Model", ((model_name(view, row.model), "", *_estimate(row)) for row in rows))
 
 
 def model_differences(view: View) -> PageTable:
-    rows = (row for row in view.frame("models").itertuples() if row.metric in COMPARED and row.model != DEVELOPED)
+    rows = (row for row in each_row(view.frame("models")) if row.metric in COMPARED and row.model != DEVELOPED)
     corner = f"{model_name(view, DEVELOPED)}, minus"
     return PageTable(corner, ((model_name(view, row.model), "", *_difference(row)) for row in rows))
 
@@ -135,7 +135,7 @@ def subgroup_name(view: View, row: Any) -> str:
 
 
 def fairness(view: View) -> PageTable:
-    rows = view.frame("fairness").itertuples()
+    rows = each_row(view.frame("fairness"))
     return PageTable(
         "Subgroup", ((f"{subgroup_name(view, row)} (n = {row.patients:,})", "", *_estimate(row)) for row in rows)
     )
@@ -145,9 +145,7 @@ def fairness_differences(view: View) -> PageTable:
     def entry(row: Any) -> Entry:
         return f"{subgroup_name(view, row)} minus {view.levels(row.subgroup, row.versus)}", "", *_difference(row)
 
-    return PageTable(
-        "Subgroups", (entry(row) for row in view.frame("fairness").itertuples() if row.level != row.versus)
-    )
+    return PageTable("Subgroups", (entry(row) for row in each_row(view.frame("fairness")) if row.level != row.versus))
 
 
 def stability(view: View) -> PageTable:
@@ -157,7 +155,7 @@ def stability(view: View) -> PageTable:
         yield name, "", "After a refit", f"{words.percent(row.low)} to {words.percent(row.high)}"
         yield name, "", "Decisions that change", words.percent(row.decisions_changed)
 
-    return PageTable("Risk group", (entry for row in view.frame("stability").itertuples() for entry in entries(row)))
+    return PageTable("Risk group", (entry for row in each_row(view.frame("stability")) for entry in entries(row)))
 
 
 def sensitivity(
@@ -166,7 +164,7 @@ def sensitivity(
     """The model under each way of handling the gaps, the chosen one first."""
     summary, entries = view.frame("summary"), list[Entry]()
     for method in sorted(view.methods, key=lambda name: name != view.pick):
-        own = {row.metric: row for row in summary[summary["method"] == method].itertuples()}
+        own = {row.metric: row for row in each_row(summary[summary["method"] == method])}
         label = capitalised(view.facts.methods[method].plain_name)
         if "coverage" in own:
             label += f" ({words.percent(own['coverage'].mean, 0)} of patients)"

@@ -10,7 +10,7 @@ from ..analysis.highlights import within
 from ..analysis.report_data import REFERENCE, Scenario
 from ..metrics import METRICS
 from . import averages, words
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .view import View
 
 COMPLETE = "complete data"
@@ -58,7 +58,7 @@ def reference(view: View) -> PageTable:
     rows = view.references(frame[shown]).sort_values("n", ascending=False, kind="stable").drop_duplicates("metric")
     rows = rows.sort_index()
     return PageTable(
-        "", ((COMPLETE, "", METRICS[r.metric].label, view.number(r.reference, r.metric)) for r in rows.itertuples())
+        "", ((COMPLETE, "", METRICS[r.metric].label, view.number(r.reference, r.metric)) for r in each_row(rows))
     )
 
 
@@ -66,9 +66,9 @@ def means(view: View, metric: str, target: str | None = None) -> PageTable:
     rows = _rated(view.rows(metric, target))
     truth = view.references(rows).assign(method=COMPLETE, mean=lambda f: f["reference"])
     entries: list[Entry] = [
-        (COMPLETE, r.mechanism, words.rate(r.rate), view.number(r.mean, metric, r.target)) for r in truth.itertuples()
+        (COMPLETE, r.mechanism, words.rate(r.rate), view.number(r.mean, metric, r.target)) for r in each_row(truth)
     ]
-    entries += [(r.method, r.mechanism, words.rate(r.rate), _mean(view, r)) for r in rows.itertuples()]
+    entries += [(r.method, r.mechanism, words.rate(r.rate), _mean(view, r)) for r in each_row(rows)]
     if rows["rate"].nunique() > 1:
         means = averages.over_rates(pd.concat([truth, rows])).items()
         entries += [(name, m, "Average", view.number(value, metric, target or "")) for (m, name), value in means]
@@ -76,7 +76,7 @@ def means(view: View, metric: str, target: str | None = None) -> PageTable:
 
 
 def differences(view: View, metric: str, target: str | None = None) -> PageTable:
-    rows = _rated(view.rows(metric, target)).itertuples()
+    rows = each_row(_rated(view.rows(metric, target)))
     return PageTable("Method", ((r.method, r.mechanism, words.rate(r.rate), _difference(view, r)) for r in rows), 9)
 
 
@@ -88,7 +88,7 @@ def real_gaps(view: View, names: Sequence[str], targets: Sequence[str | None] = 
             (r.method, view.labels.heading(target or ""), METRICS[metric].label, _mean(view, r))
             for target in targets
             for metric in names
-            for r in within(view.rows(metric, target), Scenario("as-is", None)).itertuples()
+            for r in each_row(within(view.rows(metric, target), Scenario("as-is", None)))
         ),
         8,
     )
@@ -101,7 +101,7 @@ def _p_values(row: Any) -> Cell:
 def tests(view: View, metric: str) -> PageTable:
     """Against the reference."""
     rows = view.rows(metric, source="tests")
-    rows = rows[rows["versus"] == REFERENCE].itertuples()
+    rows = each_row(rows[rows["versus"] == REFERENCE])
     return PageTable("Method", ((r.method, r.mechanism, words.rate(r.rate), _p_values(r)) for r in rows))
 
 
@@ -112,7 +112,7 @@ def tests_of_real_gaps(view: View) -> PageTable:
         (
             (r.versus if r.method == view.pick else r.method, "", METRICS[metric].label, _p_values(r))
             for metric in metrics.HEADLINE
-            for r in view.rows(metric, source="tests").itertuples()
+            for r in each_row(view.rows(metric, source="tests"))
             if not words.defined(r.rate) and view.pick in (r.method, r.versus)
         ),
     )
@@ -121,7 +121,7 @@ def tests_of_real_gaps(view: View) -> PageTable:
 def paper_tests(view: View) -> PageTable:
     return PageTable(
         f"{words.series(view.frame('tests')['method'].unique())} against",
-        ((r.versus, r.mechanism, METRICS[r.metric].label, _p_values(r)) for r in view.frame("tests").itertuples()),
+        ((r.versus, r.mechanism, METRICS[r.metric].label, _p_values(r)) for r in each_row(view.frame("tests"))),
     )
 
 
@@ -132,7 +132,7 @@ def redrawn(view: View, metric: str) -> PageTable:
                 rows = within(view.rows(metric, source=source), scenario)
                 for value in () if metric in AGAINST_REFERENCE else view.references(rows)["reference"]:
                     yield COMPLETE, str(scenario), label, view.number(value, metric)
-                yield from ((r.method, str(scenario), label, _mean(view, r)) for r in rows.itertuples())
+                yield from ((r.method, str(scenario), label, _mean(view, r)) for r in each_row(rows))
 
     return PageTable("Method", entries() if len(view.frame("redrawn")) else ())
 
@@ -143,7 +143,7 @@ def largest_gain(view: View) -> list[Any]:
     drawn, anew = (view.rows("auc", source=source).set_index(keys)["mean"] for source in ("summary", "redrawn"))
     both = pd.DataFrame({"drawn": drawn.reindex(anew.index), "redrawn": anew}).reset_index()
     both["gain"] = both["drawn"] - both["redrawn"]
-    return list(both[both["gain"] >= 0.005].nlargest(1, "gain").itertuples())
+    return list(each_row(both[both["gain"] >= 0.005].nlargest(1, "gain")))
 
 
 def complete_case(view: View) -> PageTable:
@@ -152,7 +152,7 @@ def complete_case(view: View) -> PageTable:
         frame = frame[
             frame["method"].isin(view.facts.partial) & frame["metric"].isin([*filter(marks_gains, METRICS), "coverage"])
         ]
-        for r in frame.sort_values("metric", key=lambda names: names != "coverage", kind="stable").itertuples():
+        for r in each_row(frame.sort_values("metric", key=lambda names: names != "coverage", kind="stable")):
             note = f"complete data: {view.number(r.reference, r.metric)}" if words.defined(r.reference) else ""
             yield scenario_of(r), "", METRICS[r.metric].label, Cell(view.number(r.mean, r.metric), note)
 
@@ -167,7 +167,7 @@ def spread(view: View, metric: str, target: str) -> PageTable:
         "Method, rate",
         (
             (f"{r.method}, {words.rate(r.rate)}", r.mechanism, label, view.number(getattr(r, name), metric, target))
-            for r in rows.itertuples()
+            for r in each_row(rows)
             for name, label in statistics.items()
         ),
         15,
@@ -185,7 +185,7 @@ def group_bias(view: View) -> PageTable:
 
     heading = view.labels.heading
     return PageTable(
-        "Method", ((r.method, heading(r.target), METRICS[r.metric].label, cell(r)) for r in rows.itertuples()), 6
+        "Method", ((r.method, heading(r.target), METRICS[r.metric].label, cell(r)) for r in each_row(rows)), 6
     )
 
 
@@ -195,17 +195,17 @@ def odds_ratios(view: View, most: int = 8) -> dict[str, PageTable]:
     frame, tables = frame[frame["of_target"].astype(bool)], {}
     for term in _rated(frame)["term"].unique()[:most]:
         rows = _rated(frame[frame["term"] == term])
-        truth = view.references(rows.assign(metric="")).itertuples()
+        truth = each_row(view.references(rows.assign(metric="")))
         entries: list[Entry] = [
             (COMPLETE, r.mechanism, words.rate(r.rate), words.odds_ratio(r.reference)) for r in truth
         ]
-        for r in rows.itertuples():
+        for r in each_row(rows):
             bias = words.significant(r.bias, 2) if abs(r.bias) > 1e-6 or not words.defined(r.bias) else "0"
             entries.append(
                 (r.method, r.mechanism, words.rate(r.rate), Cell(words.odds_ratio(r.odds_ratio), f"bias {bias}"))
             )
         tables[view.labels.term(term)] = PageTable("Method", entries, 9)
-    real = frame[frame["rate"].isna()].itertuples()
+    real = each_row(frame[frame["rate"].isna()])
     tables[""] = PageTable("Method", ((r.method, "", view.labels.term(r.term), ratio_cell(r)) for r in real), 8)
     return tables
 
@@ -223,7 +223,7 @@ def subgroups(view: View, name: str) -> PageTable:
                 heading = f"{view.levels(name, str(level))} (n = {patients:,})", METRICS[metric].label
                 for value in view.references(own)["reference"]:
                     yield COMPLETE, *heading, view.number(value, metric)
-                for r in own.itertuples():
+                for r in each_row(own):
                     yield r.method, *heading, _mean(view, r) if scenario.rate is None else _difference(view, r)
 
     return PageTable("Method", entries(view.focus) if view.focus else (), 8)

@@ -5,13 +5,13 @@ from typing import Any
 
 from ..metrics import METRICS
 from . import words
-from .table import Entry, PageTable
+from .table import Entry, PageTable, each_row
 from .validation import estimate_cell
 from .view import View
 
 
 def about(view: View) -> Any:
-    return next(view.frame("model_about").itertuples())
+    return next(each_row(view.frame("model_about")))
 
 
 def gap_calibration(view: View) -> PageTable:
@@ -19,7 +19,7 @@ def gap_calibration(view: View) -> PageTable:
         cell = estimate_cell(row.metric, row.value, row.low, row.high)
         return row.group.capitalize(), "", METRICS[row.metric].label, cell
 
-    return PageTable("Patients", map(entry, view.frame("gap_calibration").itertuples()))
+    return PageTable("Patients", map(entry, each_row(view.frame("gap_calibration"))))
 
 
 def equation(view: View) -> PageTable:
@@ -39,7 +39,7 @@ def equation(view: View) -> PageTable:
         if words.defined(row.low):
             yield name, "", "95% interval", f"{_ratio(row.low)} to {_ratio(row.high)}"
 
-    return PageTable("Term", (entry for row in view.frame("model").itertuples() for entry in entries(row)))
+    return PageTable("Term", (entry for row in each_row(view.frame("model")) for entry in entries(row)))
 
 
 def _term(view: View, term: str) -> str:
@@ -50,7 +50,7 @@ def _term(view: View, term: str) -> str:
 
 
 def example(view: View) -> PageTable:
-    rows: Any = view.frame("model").dropna(subset="example").itertuples()
+    rows: Any = each_row(view.frame("model").dropna(subset="example"))
     entries = [
         (_term(view, row.term), "", label, number(value))
         for row in rows

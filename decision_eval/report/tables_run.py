@@ -9,7 +9,7 @@ from ..analysis.report_data import REFERENCE, ReportData
 from ..analysis.verdict.verdict import Verdict
 from ..metrics import METRICS
 from . import averages, words
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .tables_metrics import COMPLETE, scenario_of
 from .view import View
 
@@ -46,7 +46,7 @@ def methods(view: View) -> PageTable:
 def masks(view: View) -> PageTable:
     def entries() -> Iterator[Entry]:
         frame = view.frame("masks")
-        for r in frame[frame["target"].isin(view.targets)].itertuples():
+        for r in each_row(frame[frame["target"].isin(view.targets)]):
             row = scenario_of(r) + (f", {view.labels.in_sentence(r.target)}" if len(view.facts.targets) > 1 else "")
             yield row, "", "Gaps", words.fixed(r.cells, 0)
             yield row, "", "Share missing", words.percent(r.realised)
@@ -64,7 +64,7 @@ def settings(view: View, diagnostics: bool) -> PageTable:
     def entries() -> Iterator[Entry]:
         frame = view.frame("chosen")
         frame = frame[frame["setting"].isin(list(averages.DIAGNOSTICS)) == diagnostics]
-        for r in averages.usual_settings(frame).itertuples():
+        for r in each_row(averages.usual_settings(frame)):
             name = {"rhat": "largest R-hat", "divergences": "divergences in all"}.get(r.setting, r.setting)
             row = f"{r.method}: {name}" + (
                 f" ({view.labels.in_sentence(r.target)})" if len(view.facts.targets) > 1 else ""
@@ -83,7 +83,7 @@ def failures(view: View) -> list[tuple[str, str, int, str]]:
             name,
             words.without_folders(cause),
             int(own["count"].sum()),
-            words.series(map(scenario_of, own.itertuples()), 4),
+            words.series(map(scenario_of, each_row(own)), 4),
         )
         for (name, cause), own in view.frame("failures").groupby(["method", "cause"], sort=False)
     ]
@@ -111,7 +111,7 @@ def published(results: ReportData) -> Published:
     keys, tables = [key for key in ("cohort", "target", "metric") if key in check.rows], {}
     for key, rows in check.rows.groupby(keys, sort=False):
         entries: list[Entry] = []
-        for r in rows.itertuples():
+        for r in each_row(rows):
             digits = max(min(len(f"{r.value:.6f}".rstrip("0").split(".")[1]), 6), 3)
             remark = {ABSENT: ", absent", MISPRINT: ", misprint"}.get(r.status, f" ±{r.tolerance:.2g}")
             flag = "drift" if r.status == DRIFT else ""

@@ -10,7 +10,7 @@ from ..analysis.performance.centres import NEW_CENTRE, POOLED
 from ..analysis.performance.validation import CARRIED_OVER, COMPARED, DEVELOPMENT, LOCAL
 from ..metrics import METRICS
 from . import words
-from .table import Cell, Entry, PageTable
+from .table import Cell, Entry, PageTable, each_row
 from .view import View
 
 SHOWN = ("auc", "brier", "observed_over_expected", "calibration_slope", "net_benefit")
@@ -30,7 +30,7 @@ def _in_focus(view: View, imputer: str) -> pd.DataFrame:
 
 def _figures(rows: pd.DataFrame, label: str | None = None) -> Iterator[Entry]:
     for metric in SHOWN:
-        for row in rows[rows["metric"] == metric].itertuples():
+        for row in each_row(rows[rows["metric"] == metric]):
             yield label or row.method, "", METRICS[metric].label, estimate_cell(metric, row.mean, row.low, row.high)
 
 
@@ -56,14 +56,14 @@ def repairs(view: View) -> PageTable:
     rows = view.frame("recalibration")
     lines = [
         (row.repair, "The line", label, words.fixed(value, 3))
-        for row in rows.itertuples()
+        for row in each_row(rows)
         for label, value in (("Intercept", row.intercept), ("Slope", row.slope))
     ]
     return PageTable("Recalibration", [*lines, *_changes(rows[rows["metric"] != "auc"], "repair")])
 
 
 def _changes(rows: pd.DataFrame, name: str) -> Iterator[Entry]:
-    for row in rows.itertuples():
+    for row in each_row(rows):
         cell = estimate_cell(row.metric, row.difference, row.difference_low, row.difference_high, signed=True)
         yield getattr(row, name), "Change in", METRICS[row.metric].label, cell
 
@@ -71,7 +71,7 @@ def _changes(rows: pd.DataFrame, name: str) -> Iterator[Entry]:
 def centres(view: View) -> PageTable:
     entries: list[Entry] = []
     column = str(view.study.fold_by)
-    for row in view.frame("centres").itertuples():
+    for row in each_row(view.frame("centres")):
         name = _SPREAD.get(row.row) or view.labels.level(column, row.centre)
         cell = estimate_cell(row.metric, row.mean, row.low, row.high)
         entries.append((name, "", "Patients", "" if row.row in _SPREAD else view.count(row.patients)))
