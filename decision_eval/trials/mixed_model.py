@@ -8,6 +8,7 @@ Every array's first axis runs over the samples, which are fitted side by side.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from ..numerics.arrays import Bools, Floats
 from .patterns import Patterns
@@ -67,10 +68,11 @@ def _at_covariance(patterns: Patterns, covariance: Floats, ridge: Floats) -> Mix
     padded = np.where(both_observed, covariance[:, None], np.eye(visits))
     weights = np.linalg.inv(padded) * both_observed
 
-    xwx = _kronecker_sum(weights, patterns.xx).reshape(samples, visits * terms, visits * terms)
-    xwx += np.kron(np.eye(visits), ridge)
+    xwx = _kronecker_sum(weights, patterns.xx)
+    for visit in range(visits):
+        xwx[:, visit, :, visit] += ridge
     xwy = (weights @ patterns.xy.mT).sum(axis=1).reshape(samples, visits * terms, 1)
-    inverse = np.linalg.inv(xwx)
+    inverse, log_det_xwx = _inverses_and_log_dets(xwx.reshape(samples, visits * terms, visits * terms))
     coefficients = (inverse @ xwy).reshape(samples, visits, terms).mT
 
     b = coefficients[:, None]
@@ -78,7 +80,6 @@ def _at_covariance(patterns: Patterns, covariance: Floats, ridge: Floats) -> Mix
     residual_products = patterns.yy - patterns.xy.mT @ b - b.mT @ x_residuals
 
     log_det_covariance = (patterns.patients * np.linalg.slogdet(padded).logabsdet).sum(axis=1)
-    log_det_xwx = np.linalg.slogdet(xwx).logabsdet
     weighted_squares = (weights * residual_products).sum(axis=(1, 2, 3))
     return MixedModel(
         covariance,
@@ -88,6 +89,20 @@ def _at_covariance(patterns: Patterns, covariance: Floats, ridge: Floats) -> Mix
         residual_products,
         log_likelihood=-(log_det_covariance + log_det_xwx + weighted_squares) / 2,
     )
+
+
+def _inverses_and_log_dets(matrices: Floats) -> tuple[Floats, Floats]:
+    """Of positive definite matrices. One Cholesky factor gives both, for a third of what NumPy's two functions cost."""
+    triangles, pivots = np.empty(matrices.shape), np.empty(matrices.shape[:2])
+    for sample, matrix in enumerate(matrices):
+        root, failed = dpotrf(matrix.T)
+        if failed:
+            raise np.linalg.LinAlgError
+        pivots[sample] = root.diagonal()
+        triangles[sample] = dpotri(root, overwrite_c=True)[0].T
+    inverses, diagonal = triangles + triangles.mT, np.arange(matrices.shape[1])
+    inverses[:, diagonal, diagonal] /= 2
+    return inverses, 2 * np.log(pivots).sum(axis=1)
 
 
 def _score(patterns: Patterns, model: MixedModel) -> Floats:
