@@ -119,9 +119,12 @@ def _failure(request: Request, error: Exception) -> Response:
 
 def _listening(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Give another `port`, or none.") from None
+    # Otherwise each page's body waits 40 ms for the browser to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _announce(folder: Path, words: str, browser: bool) -> None:
