@@ -15,12 +15,14 @@ from typing import Any
 import decision_eval as de
 
 from .measure import isolated
-from .untuned import WORKLOADS
+from .untuned import WORKLOADS, trial
 
 TABLES = (
     "summary replicates tests verdict coefficients subgroups spread describe dropout masks redrawn failures notes "
     "costs chosen pooled group_estimates validation recalibration centres model"
 )
+TABLES_OF_DEVELOP = "answers models effects sample_size fairness"
+TABLES_OF_EFFECT = "answers effects tipping tipping_points courses"
 TRANSFORMERS = ("lr", "knn", "mice", "rf")
 
 
@@ -34,10 +36,13 @@ def timed(label: str, call: Callable[[], Any]) -> Any:
 def on_workload(name: str, out: Path) -> None:
     warnings.simplefilter("ignore")
     first, second, settings, _ = WORKLOADS[name]()
-    settings = settings | {"outcome": "event", "jobs": 1}
+    settings = settings | {"outcome": "event"}
     print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
     few: dict[str, Any] = settings | {"methods": ["mode", "expected", "mice"]}
-    results = timed("compare, three methods", lambda: de.compare(first, **few))
+    timed("inspect", lambda: de.inspect(first))
+    plan = timed("plan", lambda: de.plan(first, **few))
+    timed("its expected time", lambda: plan.expected_time(1))
+    results = timed("compare, three methods", lambda: de.compare(first, jobs=1, **few))
     for table in TABLES.split():
         timed(table, getattr(results, table))
     timed("with_threshold, and its verdict", lambda: results.with_threshold(0.3).verdict())
@@ -55,12 +60,30 @@ def on_workload(name: str, out: Path) -> None:
     timed("impute, new patients", lambda: results.impute(second, "expected"))
     timed("impute 20 draws, the cohort", lambda: results.impute(first, draws=True))
 
-    validated = timed("compare with validate", lambda: de.compare(first, validate=second, **few))
+    validated = timed("compare with validate", lambda: de.compare(first, validate=second, jobs=1, **few))
     for table in ("validation", "recalibration"):
         timed(f"its {table}", getattr(validated, table))
-    scanned = timed("scan of eight predictors", lambda: de.scan(first, target=list(first.columns[:8]), **settings))
+    eight = list(first.columns[:8])
+    scanned = timed("scan of eight predictors", lambda: de.scan(first, target=eight, jobs=1, **settings))
     timed("its table and advice", lambda: (scanned.table(), scanned.advice()))
+    timed("its plot", scanned.plot)
     timed("its report", lambda: scanned.report(out / "scan.html"))
+
+    first.to_csv(out / "first.csv", index=False)
+    folder = out / "developed"
+    timed("develop, into a folder", lambda: de.develop(out / "first.csv", out=folder, jobs=1, **settings))
+    timed("run, with nothing left to fit", lambda: de.run(folder / "study.toml", out=folder, jobs=1))
+    developed = timed("load the folder", lambda: de.load(folder))
+    for table in TABLES_OF_DEVELOP.split():
+        timed(f"its {table}", getattr(developed, table))
+    timed("its predict, new patients", lambda: developed.predict(second))
+
+    patients, design = trial(name)
+    effect = timed(f"effect, {len(patients):,} x {patients.shape[1]}", lambda: de.effect(patients, jobs=1, **design))
+    for table in TABLES_OF_EFFECT.split():
+        timed(f"its {table}", getattr(effect, table))
+    timed("its plot", effect.plot)
+    timed("its report", lambda: effect.report(out / "effect.html"))
 
     predictors = first.drop(columns="event")
     incomplete = list(predictors.columns[predictors.isna().any()])

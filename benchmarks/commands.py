@@ -1,6 +1,6 @@
 """Every command on the untuned cohorts, with --plan's estimate beside the real time.
 
-Run: python -m benchmarks.commands [small] [large] [wide].
+Run: python -m benchmarks.commands [small] [large] [wide]. Under `taskset -c 0`, each has one worker.
 """
 
 import os
@@ -45,13 +45,12 @@ def study(label: str, *arguments: object) -> None:
 
 
 def on_workload(name: str, out: Path) -> None:
-    from .untuned import WORKLOADS  # here, to keep pandas out of the processes that measure memory
+    from . import untuned  # here, to keep pandas out of the processes that measure memory
 
-    first, second, settings, target = WORKLOADS[name]()
-    for stem, frame in (("first", first), ("second", second), ("one", second[:1])):
-        frame.to_csv(out / f"{stem}.csv", index=False)
-    flags = [f"--{key}={','.join(value) if isinstance(value, list) else value}" for key, value in settings.items()]
-    cohort, folder, model = [out / "first.csv", "--outcome", "event", *flags], out / "study", out / "model.json"
+    first, second, settings, target = workload = untuned.WORKLOADS[name]()
+    untuned.write_files(workload, out)
+    cohort = [out / "first.csv", "--outcome", "event", *untuned.flags(settings)]
+    folder, model = out / "study", out / "model.json"
     print(f"\n{name}: {len(first):,} x {first.shape[1] - 1}, and {len(second):,} new patients")
 
     timed("compare --plan", "compare", *cohort, "--plan")
@@ -74,10 +73,16 @@ def on_workload(name: str, out: Path) -> None:
     output = ["--output", out / "result.csv", "--overwrite"]
     for label, file in (("one patient", out / "one.csv"), ("new patients", out / "second.csv")):
         timed(f"predict from the file, {label}", "predict", file, "--from", model, *output)
-        for method in ("mice", "stack"):
-            timed(f"predict by {method}, {label}", "predict", file, "--from", folder, "--method", method, *output)
+    for method in ("integrated", "mice", "stack"):
+        timed(f"predict by {method}", "predict", out / "second.csv", "--from", folder, "--method", method, *output)
     timed("impute by lr, new patients", "impute", out / "second.csv", "--from", folder, "--method", "lr", *output)
     timed("impute --draws, the cohort", "impute", out / "first.csv", "--from", folder, "--draws", *output)
+
+    trial, settings = untuned.trial(name)
+    trial.to_csv(out / "trial.csv", index=False)
+    effect = ["effect", out / "trial.csv", *untuned.flags(settings)]
+    study(f"effect, {len(trial):,} x {trial.shape[1]}", *effect, "--out", out / "effect")
+    study("effect --bounds", *effect, "--bounds=0,100", "--out", out / "bounded")
 
 
 def main(*names: str) -> None:
