@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...columns import compute_derived, derived_places
-from ...numerics.arrays import Bools, Floats, Ints, Keys
+from ...numerics.arrays import Bools, Floats, Ints, Keys, row_patterns
 from ..base import Completed, Imputer, gaps_in
 from ..features import Features
 from ..valid import ValidValues
@@ -140,7 +140,7 @@ class _Draw:
         """Draws these columns' blanks in turn, each from its straight-line regression on all that is known or drawn."""
         for j in places:
             if self._lacked[j] and len(rows := np.flatnonzero(self.blank[:, j] & among)):
-                slopes, variances = self._straight_regression(j, self._undrawn[rows])
+                slopes, variances = self._straight_regressions(j, rows)
                 expected = slopes @ self.features[rows]
                 numbers = self.strata.numbers[rows, self._dimension[rows, j] + 1]
                 if self.encoding.columns[j].categorical:
@@ -194,7 +194,21 @@ class _Draw:
         if levels > 1:
             self.features[rows, block] = (shares[:, 1:] - centre) / scale
 
-    def _straight_regression(self, j: int, undrawn: Bools) -> tuple[Floats, Floats]:
+    @cached_property
+    def _first_alike(self) -> Ints:
+        """For each patient, the first who has the same blanks."""
+        patterns = row_patterns(self.blank)
+        return patterns.first_rows[patterns.of_row]
+
+    def _straight_regressions(self, j: int, rows: Ints) -> tuple[Floats, Floats]:
+        """Those of `_by_absent_features` for these patients, solved once for all who have the same blanks."""
+        first_alike = self._first_alike[rows]
+        firsts = rows[first_alike == rows]
+        slopes, variances = self._by_absent_features(j, self._undrawn[firsts])
+        own = np.searchsorted(firsts, first_alike)
+        return slopes[own], variances[own]
+
+    def _by_absent_features(self, j: int, undrawn: Bools) -> tuple[Floats, Floats]:
         """By patient, column j's slopes on the features at hand, with shape (own features, features), and its variance.
 
         With U for the features that are not at hand and P for the inverse of the covariance, the slopes of U on the
