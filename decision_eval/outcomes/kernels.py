@@ -88,3 +88,29 @@ def youden_cut(risk: Any, order: Any, cases: Any, controls: Any) -> float:
         if risk[above] > risk[i] and gain > best:
             best, cut = gain, (risk[i] + risk[above]) / 2
     return cut
+
+
+@kernel
+def placements(out: Any, risk: Any, order: Any, cases: Any, controls: Any, event: Any) -> None:
+    """In each row of risks, the share of controls below each case, and of cases above each control. A tie is a half.
+
+    `order` sorts each row, and `cases` and `controls` are each patient's weight as one.
+    """
+    rows, n = risk.shape
+    all_cases = all_controls = 0.0
+    for i in range(n):
+        all_cases, all_controls = all_cases + cases[i], all_controls + controls[i]
+    for row in range(rows):
+        cases_below = controls_below = tied_cases = tied_controls = 0.0
+        first_tied = 0
+        for place in range(n):
+            i = order[row, place]
+            tied_cases, tied_controls = tied_cases + cases[i], tied_controls + controls[i]
+            if place + 1 < n and risk[row, order[row, place + 1]] == risk[row, i]:
+                continue
+            of_case = (controls_below + tied_controls / 2) / all_controls
+            of_control = 1 - (cases_below + tied_cases / 2) / all_cases
+            for tied in range(first_tied, place + 1):
+                out[row, order[row, tied]] = of_case if event[order[row, tied]] else of_control
+            cases_below, controls_below = cases_below + tied_cases, controls_below + tied_controls
+            first_tied, tied_cases, tied_controls = place + 1, 0.0, 0.0

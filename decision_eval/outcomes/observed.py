@@ -38,21 +38,15 @@ class Observed:
 
     def auc(self, risk: Floats) -> Estimate:
         """From each patient's placement among the other group (DeLong et al. 1988). A tie counts a half."""
+        from .kernels import placements
+
         if not self._has_both:
             return undefined(risk)
         n, cases, controls = len(self.event), self._cases.sum(), self._controls.sum()
-        placement, groups = np.empty(risk.shape), np.array([self._cases, self._controls])
-        for row, out in zip(risk, placement, strict=True):
-            order = np.argsort(row)
-            ranked = row[order]
-            below = np.zeros((2, n + 1))
-            np.cumsum(groups.take(order, axis=1), axis=1, out=below[:, 1:])
-            if (rises := ranked[1:] != ranked[:-1]).all():
-                below = below[:, :-1]
-            else:
-                edges = np.flatnonzero(np.concatenate([[True], rises, [True]]))
-                below = np.repeat(below.take(edges[:-1], axis=1) + below.take(edges[1:], axis=1), np.diff(edges), 1) / 2
-            out[order] = np.where(self.event[order], below[1] / controls, 1 - below[0] / cases)
+        placement = np.empty(risk.shape)
+        # Fresh arrays of one layout, as numba would compile again for each other kind.
+        order, event = np.ascontiguousarray(np.argsort(risk)), self.event.copy()
+        placements(placement, risk.astype(float, order="C"), order, self._cases, self._controls, event)
         value = (placement * self._cases).sum(axis=1) / cases
         influence = (placement - value[:, None]) * np.where(self.event, n / cases, n / controls)
         return Estimate(value, self._weighted(influence))
