@@ -89,15 +89,17 @@ def write(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
         return text_of(cell).replace(".", decimal) if isinstance(cell, float | np.floating) else as_text(str(cell))
 
     header = [as_text(str(label)) for label in frame.columns]
-    columns, written = {}, "".join(header)
-    for place, (_, series) in enumerate(frame.items()):
+    columns, written = [], "".join(header)
+    for _, series in frame.items():
         codes, distinct = pd.factorize(series.map(spelled, na_action="ignore") if series.dtype == object else series)
         stored = np.asarray(distinct, None if distinct.dtype.kind == "f" else object)
         cells = list(stored if series.dtype == object else map(spelled, stored))
-        columns[place], written = np.array([*cells, ""], object)[codes], written + "".join(cells)
+        columns.append(np.array([*cells, ""], object)[codes].tolist())
+        written += "".join(cells)
     # Without a byte-order mark, a spreadsheet misreads accents.
     encoding = like.encoding if like and like.separator else "utf-8" if written.isascii() else "utf-8-sig"
     ending = "\r\n" if "\r" in written else "\n"  # only the line ending's characters get a cell quoted
-    pd.DataFrame(columns).to_csv(
-        path, sep=separator, header=header, index=False, encoding=encoding, lineterminator=ending
-    )
+    with path.open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator=ending)
+        writer.writerow(header)
+        writer.writerows(zip(*columns, strict=True))
