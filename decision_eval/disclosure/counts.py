@@ -39,9 +39,13 @@ class Gate:
         """Whether each number of patients is too small to show. Nobody at all is not."""
         return (patients > _SLACK) & np.logical_not(is_enough(patients, self.min_cell)) & self.hides
 
+    def patients_in(self, rows: Bools) -> float:
+        """The patients behind these rows, each counted by the share of their rows that are among them."""
+        return float(np.einsum("i,i", self.weights, rows))  # ten times as quick as selecting the weights
+
     def small(self, rows: Bools) -> bool:
         """Whether these rows belong to few patients."""
-        return bool(self.few(self.weights[rows].sum()))
+        return bool(self.few(self.patients_in(rows)))
 
     def count(self, rows: Bools) -> float:
         """The number of these rows. It is withheld, as NaN, if they or all the others belong to few patients."""

@@ -17,7 +17,7 @@ def bar_shares(gate: Gate, rows: Ints, bars: Ints, size: int) -> Floats | None:
     in_bar[bars, rows] = True
     shares = np.bincount(bars, minlength=size) / max(len(bars), 1)
     counts = gate.rounded(shares * np.count_nonzero(in_bar.any(axis=0)))
-    counts = np.where(gate.few(in_bar @ gate.weights), 0, counts)
+    counts = np.where([gate.small(own) for own in in_bar], 0, counts)
     return counts / counts.sum() if counts.any() else None
 
 

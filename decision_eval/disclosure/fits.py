@@ -22,9 +22,11 @@ def terms_on_few(gate: Gate, x: Floats, blocks: Iterable[Sequence[int]], among: 
     found = np.full(x.shape[1], gate.has_few_events)
     if gate.has_few_events or not gate.hides:
         return found
-    for block in map(list, blocks):
-        found[block] = [rests_on_few(gate, x[:, term], among) for term in block]
-        found[block] |= gate.small(_at_reference(x[:, block], among))
+    varies = clearly_varies(gate, x, among).tolist()
+    for block in blocks:
+        rare_reference = _has_rare_reference(gate, x, block, among)
+        for term in block:
+            found[term] = rare_reference or (not varies[term] and rests_on_few(gate, x[:, term], among))
     return found
 
 
@@ -47,7 +49,7 @@ def usable_terms(gate: Gate, x: Floats, blocks: Iterable[Sequence[int]], among: 
     varies = clearly_varies(gate, x, among).tolist()
     for block in blocks:
         kept = [term for term in block if varies[term] or not rests_on_few(gate, x[:, term], among)]
-        if len(kept) > 1 and gate.small(_at_reference(x[:, kept], among)):
+        if _has_rare_reference(gate, x, kept, among):
             kept.remove(max(kept, key=lambda term: np.nansum(x[among, term])))
         usable += kept
     return usable
@@ -59,9 +61,12 @@ def with_patients_to_spare(gate: Gate, terms: list[int], among: Bools) -> list[i
     return terms[: max(most, 0)] if gate.hides else terms
 
 
-def _at_reference(dummies: Floats, among: Bools | None) -> Bools:
-    """The rows in which all these terms are 0. There are none, unless they are the dummies of several levels."""
-    if dummies.shape[1] < 2 or not ((dummies == 0) | (dummies == 1) | np.isnan(dummies)).all():
-        return np.zeros(len(dummies), dtype=bool)
-    rows = np.asarray((dummies == 0).all(axis=1))
-    return rows if among is None else rows & among
+def _has_rare_reference(gate: Gate, x: Floats, terms: Sequence[int], among: Bools | None) -> bool:
+    """Whether these terms are the dummies of several levels, and few of these rows' patients have 0 in all of them."""
+    if len(terms) < 2:
+        return False
+    at_reference = np.all([x[:, term] == 0 for term in terms], axis=0)
+    if not gate.small(at_reference if among is None else at_reference & among):
+        return False
+    dummies = x[:, list(terms)]
+    return bool(((dummies == 0) | (dummies == 1) | np.isnan(dummies)).all())

@@ -60,7 +60,7 @@ def pools(gate: Gate, codes: Ints, size: int, ordered: bool = False, groups: Seq
         merged.setdefault(counted_as.get(category, category), []).append(category)
     found = [merged[category] for category in sorted(merged)]
     for stage in filter(None, (gate.outcome_groups, groups)):
-        patients = np.array([np.bincount(codes[rows], gate.weights[rows], size + 1) for rows in stage], dtype=float)
+        patients = np.array([np.bincount(codes, gate.weights * rows, size + 1) for rows in stage], dtype=float)
         found = _without_small_cells(gate, found, patients)
     return found
 
@@ -77,13 +77,15 @@ def _without_small_cells(gate: Gate, pools: list[Pool], patients: Floats) -> lis
         recorded = patients[:, [category for category in pool if category != gap]].sum()
         return bool(gate.few(patients[:, pool].sum(axis=1)).any() or gate.few(recorded))
 
-    rest = [category for pool in pools if has_small_cell(pool) for category in pool]
     kept = [pool for pool in pools if not has_small_cell(pool)]
+    rest = [category for pool in pools if pool not in kept for category in pool]
+    if not rest:
+        return kept
     for pool in sorted(kept, key=lambda pool: (gap in pool, patients[:, pool].sum())):
         if has_small_cell(rest) and patients[:, pool].any():
             rest += pool
             kept.remove(pool)
-    return [*kept, sorted(rest)] if rest else kept
+    return [*kept, sorted(rest)]
 
 
 def pool_label(gate: Gate, pool: Pool, codes: Ints, names: Sequence[str]) -> str:

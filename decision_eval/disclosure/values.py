@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..numerics.arrays import Bools, Floats
-from .counts import Gate
+from .counts import Gate, is_enough
 
 SOLVABLE_VALUES = 3
 """A count, a mean and an SD are three equations, so they give the counts of this many distinct values."""
@@ -22,10 +22,9 @@ def quantiles(gate: Gate, values: Floats, shares: Sequence[float], among: Bools 
     rows = _recorded(values, among)
     if not rows.any():
         return np.full(len(shares), np.nan)
-    values, weights = values[rows], gate.weights[rows]
-    found = np.quantile(values, shares)
-    beyond = np.array([min(weights[values <= q].sum(), weights[values >= q].sum()) for q in found])
-    return np.where(gate.few(beyond), np.nan, found)
+    found = np.quantile(values.compress(rows), shares)
+    beyond = [min(gate.patients_in(rows & (values <= q)), gate.patients_in(rows & (values >= q))) for q in found]
+    return np.where(gate.few(np.array(beyond)), np.nan, found)
 
 
 def usual_range(gate: Gate, values: Floats, tails: Sequence[int] = (5, 10, 25)) -> tuple[int, float, float] | None:
@@ -58,7 +57,7 @@ def without_extremes(gate: Gate, values: Floats) -> Floats:
 
 def rests_on_few(gate: Gate, values: Floats, among: Bools | None = None) -> bool:
     """Whether few patients have a value, or all but few have the same. Any summary is then about those few."""
-    if clearly_varies(gate, values, among):
+    if clearly_varies(gate, values, among) or _splits_in_two(gate, values, among):
         return False
     _, patients = _patients_by_value(gate, values, among)
     return bool(gate.few(patients.sum()) or gate.few(patients.sum() - patients.max(initial=0)))
@@ -96,6 +95,15 @@ def clearly_varies(gate: Gate, values: Floats, among: Bools | None) -> Bools:
     ordered = np.sort(first, axis=0)  # gaps come last, and are greater than nothing
     distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
     return np.asarray(distinct > max(gate.min_cell / gate.least_weight + 1, SOLVABLE_VALUES))
+
+
+def _splits_in_two(gate: Gate, values: Floats, among: Bools | None) -> bool:
+    """Whether enough patients have the first recorded value, and enough have another. That settles most dummies."""
+    rows = _recorded(values, among)
+    if not rows.any():
+        return False
+    same = values == values[rows.argmax()]
+    return all(is_enough(gate.patients_in(rows & side), gate.min_cell) for side in (same, ~same))
 
 
 def _recorded(values: Floats, among: Bools | None) -> Bools:

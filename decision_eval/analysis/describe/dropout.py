@@ -77,15 +77,16 @@ def _dropout(disclosure: Disclosure, values: Floats, centres: Ints, target: int)
     rows[rows] = _where_some_lack_it(gone[rows], centres[rows])
     if not used or min(gone[rows].sum(), (~gone[rows]).sum()) < disclosure.min_cell:
         return
-    design = Design.learn(cohort.columns, [(Factor(cohort.columns[j].name),) for j in used], values[rows])
-    x, y = design.matrix(Completed(values[rows])), gone[rows].astype(float)
+    values = values[rows]
+    design = Design.learn(cohort.columns, [(Factor(cohort.columns[j].name),) for j in used], values)
+    x, y = design.matrix(Completed(values)), gone[rows].astype(float)
     varies = np.flatnonzero((np.ptp(x, axis=0) > 0) | (np.arange(x.shape[1]) == 0))
-    x, names = x[:, varies], [design.names[i] for i in varies]
+    names = [design.names[i] for i in varies]
     if len(names) < 2:
         return
     own_centre = np.unique(centres[rows], return_inverse=True)[1]
     by_centre = (own_centre[:, None] == np.arange(1, own_centre.max() + 1)) * 1.0
-    adjusted = np.column_stack([x, by_centre])
+    adjusted = np.array([*(x[:, i] for i in varies), *by_centre.T]).T  # by column in memory, as the fit takes it
     try:
         model = Logistic(adjusted, y, [*names, *["centre"] * by_centre.shape[1]])
     except ValueError:
@@ -104,7 +105,7 @@ def _dropout(disclosure: Disclosure, values: Floats, centres: Ints, target: int)
     estimates, variances = (part[: len(names)] for part in model.estimates())
     # A ratio with its interval can be solved for the counts behind it, here of patients with and without a gap.
     by_dropout = Gate(disclosure.min_cell, np.arange(len(y)), y)
-    hidden = np.isin(names, list(SharedTerms(by_dropout, design, values[rows]).without_intervals()))
+    hidden = np.isin(names, list(SharedTerms(by_dropout, design, values).without_intervals()))
     scale = np.array(design.scale)[varies]
     ratios = wald_ratios(np.where(hidden, np.nan, estimates) / scale, np.sqrt(variances) / scale)
     for term, ratio, low, high, p in list(zip(names, *ratios, strict=True))[1:]:
@@ -122,19 +123,23 @@ def _baseline(cohort: Cohort, values: Floats, target: int) -> tuple[list[int], l
     candidates = [j for j, column in enumerate(columns) if j != target and column.visit == 0]
     used, rows, terms = [], np.ones(len(values), dtype=bool), 0
     gap_counts, needed = gaps.sum(axis=0).tolist(), 0.8 * groups.sum(axis=1)
-    lost = np.array([gaps[group].sum(axis=0) for group in groups])
-    kept = groups.sum(axis=1)[:, None] - lost  # by group, the rows that would be left if each variable were added
+    kept = _recorded_by_group(groups, gaps)  # by group, the rows that would be left if each variable were added
     room = _room_for_terms(kept, needed)
     for j in sorted(candidates, key=lambda j: (columns[j].score is None, gap_counts[j])):
         more = max(len(columns[j].levels) - 1, 1)
         if terms + more <= room[j]:
             used.append(j)
             leaving = rows & gaps[:, j]
-            kept -= np.array([(~gaps[group & leaving]).sum(axis=0) for group in groups])
+            kept -= _recorded_by_group(groups[:, leaving], gaps[leaving])
             rows, terms, room = rows & ~leaving, terms + more, _room_for_terms(kept, needed)
     return sorted(used), sorted(set(candidates) - set(used)), rows
 
 
-def _room_for_terms(kept: Ints, needed: Floats) -> list[int]:
+def _recorded_by_group(groups: Bools, gaps: Bools) -> Floats:
+    """For each group, its rows in which each variable is recorded."""
+    return groups.astype(float) @ (~gaps).astype(float)
+
+
+def _room_for_terms(kept: Floats, needed: Floats) -> list[float]:
     """By variable, the terms that the rows `kept` with it allow. None, if a group keeps fewer than are `needed`."""
-    return list(np.where((kept >= needed[:, None]).all(axis=0), kept.min(axis=0) // 3, 0))
+    return np.where((kept >= needed[:, None]).all(axis=0), np.floor(kept.min(axis=0) / 3), 0).tolist()

@@ -136,27 +136,29 @@ def _variable(
     """Its counts are rounded unless both the groups' sizes and its own gaps may be known exactly."""
     exact = exact_sizes and exact_gaps
 
-    def count(rows: Bools, exact: bool = exact) -> float:
-        return int(rows.sum()) if exact else disclosure.rounded(rows.sum())
+    def shown_count(count: Any, exact: bool = exact) -> float:
+        return int(count) if exact else disclosure.rounded(count)
 
     codes, gap, recorded = codes_of(column, values), max(len(column.levels), 1), ~np.isnan(values)
     pooled = pools(disclosure, codes, gap, column.kind == "ordinal", list(groups.values()))
     gaps_apart, samples = [gap] in pooled, [among & recorded for among in groups.values()]
-    levels = [pool for pool in pooled if pool != [gap] and np.isin(codes, pool).any()]
+    in_cohort = np.bincount(codes, minlength=gap + 1)
+    levels = [pool for pool in pooled if pool != [gap] and in_cohort[pool].any()]
     if column.categorical:  # a test of the true counts would give away those that were pooled or rounded
         shown, testable = any(len(pool) == 1 for pool in levels) or len(levels) > 1, exact and len(pooled) == gap + 1
     else:  # and one group's mean, with the whole cohort's, would give away the other's
         shown = testable = not any(mean_tells(disclosure, values, rows) for rows in samples)
     # Several rows of one patient are not independent, and these tests would overstate the evidence.
     testable = testable and len(samples) == 2 and all(map(np.any, samples)) and disclosure.cohort.patients is None
-    test, p = _test(column, *(values[rows] for rows in samples)) if testable else ("", np.nan)
+    test, p = _test(column, *(values.compress(rows) for rows in samples)) if testable else ("", np.nan)
     for (group, among), rows in zip(groups.items(), samples, strict=True):
-        patients = count(among, exact_sizes)
-        n = patients - count(among & ~recorded) if exact_sizes else count(rows)
+        in_group = np.bincount(codes, among, gap + 1)
+        patients = shown_count(in_group.sum(), exact_sizes)
+        n = patients - shown_count(in_group[gap]) if exact_sizes else shown_count(in_group[:gap].sum())
         n = n if gaps_apart else np.nan
         here = {"variable": column.name, "group": group, "patients": patients, "n": n, "test": test, "p": p}
         if shown and column.categorical:
-            counts = [count(among & np.isin(codes, pool)) for pool in levels]
+            counts = [shown_count(in_group[pool].sum()) for pool in levels]
             for pool, found in zip(levels, counts, strict=True):
                 share = found / sum(counts) if any(counts) else np.nan
                 yield here | {
@@ -170,7 +172,8 @@ def _variable(
 
 
 def _numbers(disclosure: Disclosure, values: Floats, rows: Bools, exact: bool) -> dict[str, float]:
-    mean, sd = values[rows].mean(), values[rows].std(ddof=1)
+    sample = values.compress(rows)
+    mean, sd = sample.mean(), sample.std(ddof=1)
     if not exact and disclosure.hides and sd > 0:  # all the digits of a mean would show its denominator
         mean, sd = np.round([mean, sd], 2 - int(np.floor(np.log10(sd))))
     quartiles = quantiles(disclosure, values, [0.25, 0.5, 0.75], rows)
