@@ -18,6 +18,7 @@ from .tables import TABLES, cohort_table
 from .verdict.verdict import Verdict
 
 __all__ = ["DEVELOPED", "REFERENCE", "CohortTables", "ReportData", "Scenario", "report_data"]
+_NAMES = [name for name, registered in TABLES.items() if registered.in_report]
 
 
 class _OnDemand(Mapping[str, pd.DataFrame]):
@@ -30,10 +31,10 @@ class _OnDemand(Mapping[str, pd.DataFrame]):
         return cohort_table(self._analysis, self._stored, name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(TABLES)
+        return iter(_NAMES)
 
     def __len__(self) -> int:
-        return len(TABLES)
+        return len(_NAMES)
 
 
 @dataclass(frozen=True, eq=False)

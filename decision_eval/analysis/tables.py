@@ -11,6 +11,7 @@ from .describe import dropout, patients, run_log
 from .develop import answers, calibration, effects, fairness, models, sufficiency
 from .estimates import pooled
 from .final_model import recommended_model
+from .highlights import shown_targets
 from .performance import centres, curves, gap_calibration, histograms, methods, thresholds, validation
 from .stored import StoredCohort
 from .study_analysis import Analysis
@@ -40,6 +41,8 @@ class RegisteredTable:
     """Whether it gains the column `cohort` even where the study has only one."""
     of_first_cohort: bool = False
     """Whether, in a validation, it tells only of the cohort that the model was developed on."""
+    in_report: bool = True
+    """Whether the report may read it. All such tables are made before workers draw the figures."""
 
     def __call__(self, analysis: Analysis, stored: StoredCohort) -> pd.DataFrame:
         described = stored.developed if self.of_first_cohort else stored
@@ -52,6 +55,11 @@ def _of_patients(describe: Callable[[Disclosure], pd.DataFrame]) -> Maker:
 
 def _by_centre(describe: Callable[[Disclosure, str | None], pd.DataFrame]) -> Maker:
     return lambda _, stored: describe(stored.disclosure, stored.study.fold_by)
+
+
+def _shown_dropout(_: Analysis, stored: StoredCohort) -> pd.DataFrame:
+    """Of the targets that the report has room for. Each takes a regression, and a wide table has hundreds."""
+    return dropout.dropout(stored.disclosure, stored.study.fold_by, shown_targets(stored))
 
 
 def _of_final_model(part: str) -> Maker:
@@ -79,7 +87,8 @@ TABLES = {
     "by_gaps": RegisteredTable(_of_patients(patients.by_gaps)),
     "real_gaps": RegisteredTable(_of_patients(patients.real_gaps)),
     "gap_patterns": RegisteredTable(_of_patients(patients.gap_patterns)),
-    "dropout": RegisteredTable(_by_centre(dropout.dropout), names_cohort=True),
+    "dropout": RegisteredTable(_by_centre(dropout.dropout), names_cohort=True, in_report=False),
+    "shown_dropout": RegisteredTable(_shown_dropout),
     "gaps_by_centre": RegisteredTable(_by_centre(dropout.gaps_by_centre)),
     "both_cohorts": RegisteredTable(validation.both_cohorts),
     # Estimates for the cohort.

@@ -126,5 +126,5 @@ def dropout(view: View) -> list[tuple[Any, PageTable]]:
             cells = cells if words.defined(r.odds_ratio) else {"Odds ratio": WITHHELD}
             yield from ((view.labels.term(r.term), "", label, text) for label, text in cells.items())
 
-    groups = view.frame("dropout").groupby("target", sort=False)
-    return [(next(each_row(own)), PageTable("Variable", entries(own))) for name, own in groups if name in view.targets]
+    groups = view.frame("shown_dropout").groupby("target", sort=False)
+    return [(next(each_row(own)), PageTable("Variable", entries(own))) for _, own in groups]

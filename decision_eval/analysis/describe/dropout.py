@@ -1,6 +1,6 @@
 """What predicts a real gap: the logistic regression of dropout on the baseline variables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,18 +24,20 @@ DROPOUT = ["target", "term", "odds_ratio", "low", "high", "p"]
 DROPOUT += ["model_p", "patients", "missing", "penalised", "left_out"]
 
 
-def dropout(disclosure: Disclosure, centre: str | None = None) -> pd.DataFrame:
+def dropout(disclosure: Disclosure, centre: str | None = None, targets: Sequence[int] | None = None) -> pd.DataFrame:
     """For each target with enough real gaps, the logistic regression of a gap on the baseline variables.
 
     Odds ratios are per unit, with Wald intervals. `model_p` is the likelihood-ratio test of all terms together. With a
     column of centres, patients are compared within theirs, lest a centre's habits be blamed on its kind of patient.
+    `targets` are places among the cohort's columns, by default those of all its targets.
     """
     cohort, values = disclosure.cohort, disclosure.cohort.values
     centres = cohort.lookup(centre)[1].astype(int) if centre else np.zeros(len(values), dtype=int)
     if cohort.patients is not None:
         first_rows = np.unique(cohort.patients, return_index=True)[1]
         values, centres = values[first_rows], centres[first_rows]
-    rows = [row for j in cohort.targets for row in _dropout(disclosure, values, centres, j)]
+    chosen = [j for j in cohort.targets if targets is None or j in targets]
+    rows = [row for j in chosen for row in _dropout(disclosure, values, centres, j)]
     return pd.DataFrame(rows, columns=DROPOUT)
 
 
