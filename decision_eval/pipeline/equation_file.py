@@ -38,7 +38,7 @@ _CONSTANTS = ("intercept", "baseline_survival", "log_baseline_hazard")
 
 
 class _Typed(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     link: Literal["logit", "cox"]
     intercept: _Number | None = None

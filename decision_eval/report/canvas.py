@@ -103,7 +103,7 @@ def _settings() -> dict[Any, Any]:
         "ytick",
     )
     return {key: mpl.rcParamsDefault[key] for key in mpl.rcParamsDefault if key.split(".")[0] in drawing} | {
-        "font.family": ["DejaVu Sans", *[name for name in _FALLBACK_FONTS if name in installed][:1], "sans-serif"],
+        "font.family": ["sans-serif", *[name for name in _FALLBACK_FONTS if name in installed][:1]],
         "font.sans-serif": ["DejaVu Sans", "Verdana"],  # of about the same width, for those who view an SVG file
         "font.size": 8.5,
         "text.parse_math": False,

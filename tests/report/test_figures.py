@@ -1,14 +1,18 @@
+import io
 import pickle
 import shutil
 from types import SimpleNamespace as Namespace
 from xml.etree import ElementTree
 
 import matplotlib as mpl
+import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import decision_eval as de
 from decision_eval.imputers.registry import METHODS
+from decision_eval.report import canvas
 from decision_eval.report.canvas import look
 from decision_eval.report.destination import Destination
 from decision_eval.report.outputs import withdraw_outputs, write_outputs
@@ -101,3 +105,21 @@ def test_workers_write_the_same_files_without_the_patients_data(study, patients,
         True
     ] * 2
     assert sent and not any(b"cohort.cohort" in job for job in sent)
+
+
+def test_a_fixed_layout_gives_the_pixels_that_matplotlib_would():
+    def drawn():
+        figure = Figure(figsize=(4, 2), dpi=canvas.DPI, layout="constrained")
+        large, shares = figure.subplots(1, 2)
+        large.plot([0.3, 9.2], [1e7, 6.5e7])  # its ticks need the note "1e7"
+        shares.set(xlim=(0, 0.1 + 0.2), ylim=(0.7, -0.1), xlabel="Share", ylabel="Falling")
+        for ax in (large, shares):
+            ax.locator_params(nbins=3)
+        return figure
+
+    with canvas.styled():
+        plain, fixed = io.BytesIO(), drawn()
+        drawn().savefig(plain, format="png")
+        canvas.fix_layout(fixed)
+        ours = io.BytesIO(canvas.png(fixed, "test"))
+    assert np.array_equal(Image.open(ours), Image.open(plain))
