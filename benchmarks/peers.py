@@ -106,8 +106,8 @@ def least_squares(task: Task) -> Callable[[Floats, Floats], Callable[[Floats], F
     )
 
     def fit(x: Floats, y: Floats) -> Callable[[Floats], Floats]:
-        products = CrossProducts(features, table[: len(y)])
-        coef = products.solve(products.without(np.arange(0)), products.response(d), products.used(np.arange(d))).coef
+        products = CrossProducts(features, table[None, : len(y)])
+        coef = products.solve(products.total, products.response(d), products.used(np.arange(d))).coef[0]
         return lambda new: LinearPredictor(coef[-1:], coef[None, :d]).scores(new)[:, 0]
 
     return fit

@@ -1,31 +1,32 @@
 """Randomness that follows from labels, never from list positions or the worker."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from .numerics.arrays import Floats, Keys
 
+Generators = Sequence[np.random.Generator]
+"""One for each draw of a multiple imputation."""
 _EMPTY_HASH = hashlib.blake2b(digest_size=8)
 """A copy of it is quicker than a new one."""
 
 
 def seed_for(*labels: object) -> int:
     """A 63-bit seed. Hashed, because SeedSequence([1, 2]) equals SeedSequence([1, 2, 0])."""
-    return _hashed("\x1f".join(map(str, labels)).encode())
+    return int.from_bytes(_hashed("\x1f".join(map(str, labels)).encode())) >> 1
 
 
-def seeds_for(seed: int, numbers: Iterable[int]) -> Keys:
-    """`seed_for(seed, number)` for each of these numbers."""
-    start = b"%d\x1f" % seed
-    return np.array([_hashed(start + b"%d" % number) for number in numbers], np.uint64)
+def seeds_for(pairs: Iterable[tuple[int, int]]) -> Keys:
+    """`seed_for(seed, number)` for each of these pairs."""
+    return np.frombuffer(b"".join([_hashed(b"%d\x1f%d" % pair) for pair in pairs]), ">u8") >> 1
 
 
-def _hashed(text: bytes) -> int:
+def _hashed(text: bytes) -> bytes:
     hasher = _EMPTY_HASH.copy()
     hasher.update(text)
-    return int.from_bytes(hasher.digest()) >> 1
+    return hasher.digest()
 
 
 def rng_for(*labels: object) -> np.random.Generator:

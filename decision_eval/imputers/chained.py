@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from ..numerics.arrays import Floats, Ints, Keys
 from ..seeds import seed_for
 from .base import Completed, Imputer, MethodFit, gaps_in, in_rows_with_several
 from .column_model import ColumnModel, ColumnRegression, Learner, labels, note_single_value
-from .cross_products import CrossProducts
+from .cross_products import CrossProducts, LeastSquares
 from .features import Features
 from .learners.linear import LinearPredictor, linear
 from .problem import Model
@@ -70,18 +71,20 @@ class WarmStart:
     """The training table with provisional values in its gaps. All learners share it, and so their fits."""
 
     def __init__(self, table: TrainingTable) -> None:
-        self.table, self._products = table, CrossProducts(table.features, table.features.encode(table.values))
-        self.x = self._products.x
+        self.table = table
+        self._products = CrossProducts(table.features, table.features.encode(table.values)[None])
+        self.x = self._products.x[0]
         self._regressions: dict[int, ColumnRegression] = {}
         self._least_squares: dict[int, ColumnModel] = {}
         self._last_sweep: dict[int, Model] = {}
+        """By column, the model that its next logistic regression starts from."""
         self._limits: dict[int, tuple[float, float]] = {}
         # A lone incomplete column needs a start only as another column's input.
         self._waiting = list(table.gaps) if len(table.gaps) == 1 else []
         for sweep in range(0 if self._waiting else SWEEPS):
-            for j, rows in table.gaps.items():
+            for j in table.gaps:
                 if table.columns[j].categorical and sweep < SWEEPS - 1:
-                    self._products.put(rows, j, self._rough_shares(j))
+                    self._update_roughly(j)
                 else:
                     self._last_sweep[j] = self._update(j)
                     del self._regressions[j]
@@ -111,23 +114,40 @@ class WarmStart:
     def _equation(self, j: int, inputs: Ints) -> LinearPredictor:
         """What `linear` gives for a number, without a pass over the rows."""
         products, penalty = self._products, self.table.parameters.get(WARM_START, {}).get("penalty") or 0.0
-        observed = products.without(self.table.gaps.get(j, np.arange(0)))
-        coef = products.solve(observed, products.response(j), products.used(inputs), penalty).coef
+        observed = products.without([self.table.gaps.get(j, np.arange(0))])
+        coef = products.solve(observed, products.response(j), products.used(inputs), penalty).coef[0]
         return LinearPredictor(coef[-1:], coef[None, inputs] if len(inputs) else np.zeros((1, 1)))
 
-    def _rough_shares(self, j: int) -> Floats:
+    def _update_roughly(self, j: int) -> None:
         """Class probabilities by least squares: they only start the last sweep, whose logistic fits cost far more."""
-        products, rows = self._products, self.table.gaps[j]
-        observed, used = products.without(rows), products.used(self.table.inputs(j))
+        products, rows, inputs = self._products, self.table.gaps[j], self.table.inputs(j)
+        observed, used = products.without([rows]), products.used(inputs)
         indicators = np.eye(max(len(self.table.columns[j].levels), 2))[1:]
-        coef = [products.solve(observed, products.response(j, one), used).coef for one in indicators]
-        return (self.x[rows] @ np.transpose(coef)).clip(0, 1)
+        fits = [products.solve(observed, products.response(j, one), used) for one in indicators]
+        self._put(j, (self.x[rows] @ np.vstack([fit.coef for fit in fits]).T).clip(0, 1))
+        if len(fits) == 1 and len(inputs) and not note_single_value(self.table, j, None):
+            self._last_sweep[j] = _discriminant(fits[0], inputs)
 
     def _update(self, j: int) -> Model:
         """Fill column j's gaps again. Returns the regression that did."""
         rows, provisional = self.table.gaps[j], self.provisional(j)
-        self._products.put(rows, j, provisional.predict(self.x, rows, self.table.keys))
+        self._put(j, provisional.predict(self.x, rows, self.table.keys))
         return provisional.model.model
+
+    def _put(self, j: int, cells: Floats) -> None:
+        self._products.write(self.table.gaps[j], j, self.table.features.standardised(j, cells)[None])
+
+
+def _discriminant(fit: LeastSquares, inputs: Ints) -> LinearPredictor:
+    """Fisher's linear discriminant, from least squares on a 0/1 column. It is close to the logistic regression.
+
+    The floor under the variance keeps the log-odds moderate where the other columns decide this one.
+    """
+    share, variance = fit.effects[0, -1], max(fit.residual_squares[0] / fit.rows[0], 0.05)
+    slopes = fit.coef[0, inputs] / variance
+    squared_distance = max(1 / variance - 1 / (share * (1 - share)), 0.0)  # Mahalanobis's, between the two classes
+    intercept = logit(share) + (share - 0.5) * squared_distance - slopes @ fit.means[0, inputs]
+    return LinearPredictor(np.array([0.0, intercept]), np.vstack([np.zeros(len(inputs)), slopes]))
 
 
 def _without_inputs(table: SharedTable, j: int, present: Ints) -> LinearPredictor:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -34,13 +34,6 @@ class ColumnModel:
         scores = np.full((len(rows), len(self.column.levels)), -np.inf)
         scores[:, self.present] = answer
         return scores
-
-    def cells(self, x: Floats, rows: Ints, keys: Keys, draw: int) -> Floats:
-        return labels(self.predict(x, rows, keys, draw))
-
-    def drawn(self, rng: np.random.Generator) -> Self:
-        """In multiple imputation, a learner's model draws its own parameters."""
-        return self
 
 
 @dataclass(frozen=True)

@@ -104,11 +104,15 @@ class Features:
 
     def standardised(self, j: int, cells: Floats) -> Floats:
         """Column j's features, from its values on the model scale or from its class probabilities."""
+        if cells.ndim == 1:
+            return self.of_values(j, cells)
         block = self.blocks[j]
-        if cells.ndim == 2:
-            raw = cells[:, -(block.stop - block.start) :]
-        else:
-            raw = cells[:, None] == self.level[block] if self.columns[j].categorical else cells[:, None]
+        return (cells[:, -(block.stop - block.start) :] - self.centre[block]) / self.scale[block]
+
+    def of_values(self, j: int, cells: Floats) -> Floats:
+        """Column j's features along a new last axis, from an array of its values on the model scale."""
+        block = self.blocks[j]
+        raw = cells[..., None] == self.level[block] if self.columns[j].categorical else cells[..., None]
         return (raw - self.centre[block]) / self.scale[block]
 
     def put(self, x: Floats, rows: Ints, j: int, cells: Floats) -> None:

@@ -1,30 +1,18 @@
-"""The compiled loops of predictive mean matching.
+"""The compiled loops of predictive mean matching, on donors as `matching.py` packs them.
 
-A donor is one whole number: its rounded mean in the upper half, and its label in the lower. NumPy sorts those several
-times faster than it finds an order, and ties come out alike on every processor.
+Arrays have a leading axis of draws. The donors and the features may have one entry that serves every draw.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..numerics.compiled import helper, kernel, random_below, reduction, u64
+from ..numerics.compiled import helper, inlined, kernel, random_below, reduction, u64
 
-_STEPS = 1e9
+STEPS = 1e9
 """From zero to the largest mean. Equal patients must tie, though a matrix product's last bit depends on the row."""
+ANY_RANK = -1
 _LABEL = 2**32 - 1
-
-
-@kernel
-def pack(donors: Any, means: Any, labels: Any) -> float:
-    """Write the donors, unsorted. Returns the factor that turns a mean into steps."""
-    largest = 1e-200
-    for mean in means:
-        largest = max(largest, abs(mean))
-    factor = _STEPS / largest
-    for i in range(len(means)):
-        donors[i] = (np.int64(np.rint(means[i] * factor)) << 32) | labels[i]
-    return factor
 
 
 @helper
@@ -37,17 +25,14 @@ def _count_below(donors: Any, limit: int) -> int:
     return first + (donors[u64(first)] < limit)
 
 
-@kernel
-def match(
-    found: Any, work: Any, donors: Any, factor: float, count: int, means: Any, keys: Any, salts: Any, rank: int
-) -> None:
-    """Write each recipient's donor for each salt: number `rank` of the `count` nearest, or any if that is -1."""
+@inlined
+def _find_windows(firsts: Any, wanted: Any, donors: Any, steps_per_unit: float, count: int, means: Any) -> None:
+    """Write the place of the first of each recipient's `count` nearest donors."""
     # The window of nearest donors moves up by one at each midpoint of its two ends. All recipients take each step of
     # the bisection together, so that the processor overlaps them.
-    wanted, firsts = work[1], work[0]
     for i in range(len(means)):
         firsts[i] = 0
-        wanted[i] = 2 * np.int64(np.rint(min(max(means[i] * factor, -2 * _STEPS), 2 * _STEPS)))
+        wanted[i] = 2 * np.int64(np.rint(min(max(means[i] * steps_per_unit, -2 * STEPS), 2 * STEPS)))
     size = len(donors) - count + 1
     while size > 1:
         half = size >> 1
@@ -56,19 +41,39 @@ def match(
             firsts[i] += half * ((donors[low] >> 32) + (donors[low + u64(count)] >> 32) < wanted[i])
         size -= half
 
-    last = len(donors) - 1
-    for i in range(len(means)):
-        tied_at, start, ties = 0, 0, 0
-        for draw in range(len(salts)):
-            state, any_rank = random_below(keys[i] ^ salts[draw], count)
-            place = firsts[i] + (any_rank if rank < 0 else rank)
-            step = donors[place] >> 32
-            if (place > 0 and donors[place - 1] >> 32 == step) or (place < last and donors[place + 1] >> 32 == step):
-                if not ties or step != tied_at:
-                    tied_at, start = step, _count_below(donors, step << 32)
-                    ties = _count_below(donors, (step + 1) << 32) - start
-                place = start + (place - start + random_below(state, ties)[1]) % ties
-            found[draw, i] = donors[place] & _LABEL
+
+@kernel
+def match(
+    found: Any,
+    work: Any,
+    sets: Any,
+    sizes: Any,
+    steps_per_unit: Any,
+    most: int,
+    means: Any,
+    keys: Any,
+    salts: Any,
+    rank: int,
+) -> None:
+    """Write each recipient's donor for each salt: number `rank` of the `most` nearest, or any of them."""
+    firsts = work[0]
+    for draw in range(len(means)):
+        own = draw % len(sets)
+        donors, count, last = sets[own][: sizes[own]], min(most, sizes[own]), sizes[own] - 1
+        _find_windows(firsts, work[1], donors, steps_per_unit[own], count, means[draw])
+        for i in range(len(keys)):
+            tied_at, start, ties = 0, 0, 0
+            for repeat in range(len(salts)):
+                state, any_rank = random_below(keys[i] ^ salts[repeat, draw], count)
+                place = firsts[i] + (any_rank if rank == ANY_RANK else rank)
+                step = donors[place] >> 32
+                tied_below = place > 0 and donors[place - 1] >> 32 == step
+                if tied_below or (place < last and donors[place + 1] >> 32 == step):
+                    if not ties or step != tied_at:
+                        tied_at, start = step, _count_below(donors, step << 32)
+                        ties = _count_below(donors, (step + 1) << 32) - start
+                    place = start + (place - start + random_below(state, ties)[1]) % ties
+                found[repeat, draw, i] = donors[place] & _LABEL
 
 
 @reduction
@@ -82,15 +87,16 @@ def _row_product(x: Any, row: int, coef: Any) -> float:
 @kernel
 def predict_means(means: Any, x: Any, rows: Any, coef: Any) -> None:
     """The last of `coef` is the intercept. Unlike BLAS, this gives a row the same bits wherever it stands."""
-    for i in range(len(rows)):
-        means[i] = _row_product(x, u64(rows[i]), coef) + coef[-1]
+    for draw in range(len(coef)):
+        table, own = x[draw % len(x)], coef[draw]
+        for i in range(len(rows)):
+            means[draw, i] = _row_product(table, u64(rows[i]), own) + own[-1]
 
 
 @kernel
-def add_normal_noise(cells: Any, sigma: float, keys: Any, salts: Any) -> None:
-    """One number per salt and key, by Box and Muller's method."""
-    for draw in range(len(salts)):
-        for i in range(len(keys)):
-            state, radius = random_below(keys[i] ^ salts[draw], _LABEL)
-            angle = 2 * np.pi * random_below(state, _LABEL)[1] / _LABEL
-            cells[draw, i] += sigma * np.sqrt(-2 * np.log((radius + 0.5) / _LABEL)) * np.cos(angle)
+def uniform_pairs(first: Any, second: Any, keys: Any) -> None:
+    """Write two numbers for each key, the first in (0, 1) and the second in [0, 1)."""
+    for i in range(len(keys)):
+        state, whole = random_below(keys[i], _LABEL)
+        first[i] = (whole + 0.5) / _LABEL
+        second[i] = random_below(state, _LABEL)[1] / _LABEL

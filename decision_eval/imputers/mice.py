@@ -1,6 +1,6 @@
 """MICE by linear regressions, and its form that is compatible with the formula of the outcome's model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,13 +8,12 @@ import numpy as np
 from pydantic import PositiveInt
 
 from ..columns import Column
-from ..numerics.arrays import Floats, Keys
-from ..seeds import seed_for
+from ..numerics.arrays import Floats, Ints, Keys
 from .base import Completed, Imputer, MethodFit, pool_table
 from .bayesian import BayesianRegression
 from .column_model import note_single_value
 from .cross_products import CrossProducts
-from .multiple import ChainDraws, Multiple, Posterior
+from .multiple import Multiple, Posterior, Run
 from .registry import DRAWS
 from .scales import looks_normal
 from .substantive import SubstantiveModel
@@ -32,16 +31,18 @@ class Mice(Multiple[CrossProducts]):
         super().__init__(table, draws, iterations)
         self.donors, self.numbers, self._regressions = donors, numbers, dict[int, BayesianRegression]()
 
-    def new_chain(self, x: Floats) -> CrossProducts:
+    def new_chains(self, x: Floats) -> CrossProducts:
         return CrossProducts(self.table.features, x)
 
-    def posterior(self, chain: CrossProducts, j: int, seed: int) -> Posterior:
+    def posterior(self, chains: CrossProducts, j: int, seeds: Sequence[int]) -> Posterior:
         if j not in self._regressions:
-            table, donors = self.table, None if self.draws_normally(j) else self.donors
-            modelled = table.features.modelled(j, table.values[:, j])
-            self._regressions[j] = BayesianRegression(chain, j, table.features.inputs(j), modelled, donors)
-            note_single_value(table, j, self)
-        return self._regressions[j].posterior(chain, seed)
+            self._regressions[j] = self._regression(chains, j, self.table.features.inputs(j), self.donors)
+            note_single_value(self.table, j, self)
+        return self._regressions[j].posterior(chains, seeds)
+
+    def _regression(self, chains: CrossProducts, j: int, inputs: Ints, donors: int) -> BayesianRegression:
+        modelled = self.table.features.modelled(j, self.table.values[:, j])
+        return BayesianRegression(chains, j, inputs, modelled, None if self.draws_normally(j) else donors)
 
     def draws_normally(self, j: int) -> bool:
         """Matching keeps any shape, but understates the uncertainty among few donors, and cannot reach past them."""
@@ -66,49 +67,45 @@ class CompatibleMice(Mice):
         self, table: TrainingTable, draws: int, iterations: int, donors: int, numbers: Numbers, model: SubstantiveModel
     ) -> None:
         super().__init__(table, draws, iterations, donors, numbers)
-        self.model, features = model, table.features
-        self._compatible = [j for j in table.gaps if j in model.columns]
-        self._normal = {j: self.draws_normally(j) for j in self._compatible}
-        of_outcome = np.flatnonzero(np.isin(features.owner, list(model.outcome_columns)))
-        self._inputs = {j: np.setdiff1d(features.inputs(j), of_outcome) for j in self._compatible}
-        self._completed = {j: features.modelled(j, table.values[:, j].copy()) for j in self._compatible}
-        """Each column on its model scale. Its gaps hold the values of the chain that last drew it."""
+        self.model = model
+        self._compatible = {j for j in table.gaps if j in model.columns}
+        self._of_outcome = np.isin(table.features.owner, list(model.outcome_columns))
         self._of_completed: dict[int, BayesianRegression] = {}
         # The models are fitted on imputed rows too, so a sweep forgets its start only by the share that is observed.
         missing = max(len(table.gaps[j]) for j in self._compatible) / len(table.values)
         self.sweeps = PLAIN_SWEEPS + max(iterations, min(int(np.log(0.02) / np.log(missing)), 50))
 
-    def sweep(self, chain: CrossProducts, run: ChainDraws, sweep: int, keys: Keys) -> None:
+    def sweep(self, chains: CrossProducts, run: Run, sweep: int, keys: Keys) -> None:
         if sweep < PLAIN_SWEEPS:
-            return super().sweep(chain, run, sweep, keys)
-        table, values = self.table, self.table.values.copy()
-        for j in table.gaps:
-            values[table.gaps[j], j] = self._in_units(j, run.cells[j])
-        model = self.model.drawn(values, run.rng)
+            return super().sweep(chains, run, sweep, keys)
+        table, values = self.table, np.tile(self.table.values, (len(run.draws), 1, 1))
         for j, rows in table.gaps.items():
-            if j in self._normal:
-                candidates = self._candidates(chain, run, j, sweep, keys)
-                chosen = model.choose(j, self._in_units(j, candidates), run.rng)
-                run.cells[j] = candidates[chosen, np.arange(len(rows))]
-                chain.put(rows, j, run.cells[j])
+            values[:, rows, j] = self._in_units(j, run.cells[j])
+        model = self.model.drawn(values, run.rngs)
+        for j, rows in table.gaps.items():
+            if j in self._compatible:
+                candidates = self._candidates(chains, run, j, sweep, keys)
+                chosen = model.choose(j, self._in_units(j, candidates), run.rngs)
+                run.cells[j] = candidates.take(chosen)
+                chains.write(rows, j, table.features.of_values(j, run.cells[j]))
             else:
-                self.redraw(chain, run, j, sweep, keys)
+                self.redraw(chains, run, j, sweep, keys)
                 model.put(j, self._in_units(j, run.cells[j]))
         return None
 
-    def _candidates(self, chain: CrossProducts, run: ChainDraws, j: int, sweep: int, keys: Keys) -> Floats:
-        """Shape (candidates, gaps), the current values first."""
-        table, rows = self.table, self.table.gaps[j]
-        # Every row is fitted on and donates: where gaps depend on the outcome, the observed ones are a biased sample.
-        modelled = self._completed[j]
-        modelled[rows] = run.cells[j]
-        if j not in self._of_completed or table.columns[j].kind == "nominal":  # its matches follow from its values
+    def _candidates(self, chains: CrossProducts, run: Run, j: int, sweep: int, keys: Keys) -> Floats:
+        """Shape (candidates, draws, gaps), the current values first."""
+        table = self.table
+        if j not in self._of_completed:
+            inputs = table.features.inputs(j)
             # The likelihood can favour only values that are on offer, so five donors would weaken every association.
-            donors = None if self._normal[j] else max(self.donors, min(len(modelled) // 10, 100))
-            self._of_completed[j] = BayesianRegression(chain, j, self._inputs[j], modelled, donors)
-        seed = seed_for(table.seed, j, run.draw, sweep)
-        sampler = self._of_completed[j].posterior_of_completed(chain, seed, modelled).drawn(run.rng)
-        return np.concatenate([run.cells[j][None], sampler.several(chain.x, rows, keys, range(CANDIDATES))])
+            donors = max(self.donors, min(len(table.values) // 10, 100))
+            self._of_completed[j] = self._regression(chains, j, inputs[~self._of_outcome[inputs]], donors)
+        # Every row is fitted on and donates: where gaps depend on the outcome, the observed ones are a biased sample.
+        posterior = self._of_completed[j].posterior_of_completed(chains, self.seeds(j, run.draws, sweep), run.cells[j])
+        repeats = [[candidate] * len(run.draws) for candidate in range(CANDIDATES)]
+        proposed = posterior.drawn(run.rngs).several(chains.x, table.gaps[j], keys, repeats)
+        return np.concatenate([run.cells[j][None], proposed])
 
     def _in_units(self, j: int, cells: Floats) -> Floats:
         valid = self.table.valid

@@ -1,42 +1,74 @@
-"""Multiple imputation by chained equations: the loop, around any column model that makes draws."""
+"""Multiple imputation by chained equations: the loop, around any column model that makes draws.
+
+Each draw comes from a chain of its own. The chains advance in groups, so that one call serves many, and arrays have a
+leading axis of draws. Where the draws do not differ, that axis may have a length of one. Each chain has its own random
+numbers, so the groups do not affect the draws.
+"""
 
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from itertools import cycle
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from ..numerics.arrays import Floats, Ints, Keys
-from ..seeds import mix, rng_for, seed_for, uniform
+from ..seeds import Generators, mix, rng_for, seed_for, uniform
 from .base import Completed, History, Imputer, MethodFit, gaps_in, in_rows_with_several
-from .column_model import ColumnModel, ColumnRegression, Learner
+from .column_model import ColumnModel, ColumnRegression, Learner, labels
 from .features import Features
 from .table import TrainingTable
 from .valid import ValidValues
 
+NUMBERS_AT_ONCE = 2**22
+"""About as many as a group's tables may hold between them."""
+
 
 class Sampler(Protocol):
-    """A column's model, under one draw of its parameters."""
+    """A column's model, under each draw's parameters."""
 
-    def cells(self, x: Floats, rows: Ints, keys: Keys, draw: int) -> Floats:
-        """Values on the column's model scale, for these rows of the features `x` and of `keys`."""
+    def cells(self, x: Floats, rows: Ints, keys: Keys, draws: range) -> Floats:
+        """Values on the column's model scale, shape (draws, rows), for these rows of the features `x` and of `keys`."""
 
 
 class Posterior(Protocol):
-    def drawn(self, rng: np.random.Generator) -> Sampler: ...
+    def drawn(self, rngs: Generators) -> Sampler: ...
 
 
-class Chain(Protocol):
-    """One draw's state: the training rows' features, with its current values in the gaps."""
+class Chains(Protocol):
+    """A group's state: the training rows' features, with each draw's current values in the gaps."""
 
     x: Floats
 
-    def put(self, rows: Ints, j: int, cells: Floats) -> None: ...
+    def write(self, rows: Ints, j: int, new: Floats) -> None:
+        """Replace column j's features in these rows."""
 
 
-C = TypeVar("C", bound=Chain)
+C = TypeVar("C", bound=Chains)
+
+
+@dataclass(eq=False)
+class PlainChains:
+    features: Features
+    x: Floats
+
+    def write(self, rows: Ints, j: int, new: Floats) -> None:
+        self.x[:, rows, self.features.blocks[j]] = new
+
+
+class DrawnSamplers(NamedTuple):
+    draws: range
+    by_column: Mapping[int, Sampler]
+
+
+class _NewRows(NamedTuple):
+    x: Floats
+    keys: Keys
+    gaps: Mapping[int, Ints]
+    shared: Mapping[int, Ints]
+    """The gaps that share their row with another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,44 +77,69 @@ class MultipleImputer(Imputer):
     valid: ValidValues
     donors: Mapping[int, Floats]
     """Each column's observed values on its model scale, at which its gaps start."""
-    samplers: Sequence[Mapping[int, Sampler]]
-    """By draw and column."""
+    groups: Sequence[DrawnSamplers]
     iterations: int
     seed: int
 
     def fill(self, values: Floats, keys: Keys) -> Iterator[Completed]:
-        features = self.features
-        gaps, x = gaps_in(values, features.columns, self.donors), features.encode(values)
-        shared = in_rows_with_several(gaps, len(values))
-        # A row with one gap gets the same from the last sweep as from all of them.
-        sweeps = [(shared if left else gaps, mix(keys, left)) for left in range(self.iterations if shared else 1)][::-1]
-        for draw, samplers in enumerate(self.samplers):
-            cells = {}
-            for j, rows in shared.items():
-                features.put(x, rows, j, _at_random(self.donors[j], keys[rows], self.seed, j, draw))
-            for due, sweep_keys in sweeps:
-                for j, rows in due.items():
-                    cells[j] = samplers[j].cells(x, rows, sweep_keys, draw)
-                    if shared:
-                        features.put(x, rows, j, cells[j])
-            yield self.valid.completed(values, gaps, {j: features.in_units(j, cells[j]) for j in gaps})
+        gaps = gaps_in(values, self.features.columns, self.donors)
+        size = max(NUMBERS_AT_ONCE // (len(self.groups[0].draws) * len(self.features.owner)), 1)
+        parts = [self._new_rows(values[i : i + size], keys[i : i + size]) for i in range(0, len(values), size)]
+        for group in self.groups:
+            by_part = [self._cells(group, part) for part in parts]
+            cells = {j: np.hstack([own[j] for own in by_part if j in own]) for j in gaps}
+            yield from _completed(self.features, self.valid, values, gaps, cells, len(group.draws))
+
+    def _new_rows(self, values: Floats, keys: Keys) -> _NewRows:
+        gaps = gaps_in(values, self.features.columns)
+        return _NewRows(self.features.encode(values), keys, gaps, in_rows_with_several(gaps, len(values)))
+
+    def _cells(self, group: DrawnSamplers, new: _NewRows) -> dict[int, Floats]:
+        features, (draws, samplers) = self.features, group
+        if not new.shared:  # a row with one gap gets the same from the last sweep as from all of them
+            last_keys = mix(new.keys, 0)
+            return {j: samplers[j].cells(new.x[None], rows, last_keys, draws) for j, rows in new.gaps.items()}
+        chains, cells = PlainChains(features, np.tile(new.x, (len(draws), 1, 1))), {}
+        for j, rows in new.shared.items():
+            start = _at_random(self.donors[j], new.keys[rows], self.seed, j, draws)
+            chains.write(rows, j, features.of_values(j, start))
+        for sweeps_left in reversed(range(self.iterations)):
+            keys = mix(new.keys, sweeps_left)
+            for j, rows in (new.shared if sweeps_left else new.gaps).items():
+                cells[j] = samplers[j].cells(chains.x, rows, keys, draws)
+                chains.write(rows, j, features.of_values(j, cells[j]))
+        return cells
 
 
-def _at_random(donors: Floats, keys: Keys, seed: int, j: int, draw: int) -> Floats:
-    return donors[(uniform(keys, seed, "start", j, draw) * len(donors)).astype(int)]
+def _at_random(donors: Floats, keys: Keys, seed: int, j: int, draws: range) -> Floats:
+    chances = np.array([uniform(keys, seed, "start", j, draw) for draw in draws])
+    return donors[(chances * len(donors)).astype(int)]
+
+
+def _completed(
+    features: Features,
+    valid: ValidValues,
+    values: Floats,
+    gaps: Mapping[int, Ints],
+    cells: Mapping[int, Floats],
+    draws: int,
+) -> Iterator[Completed]:
+    in_units = {j: features.in_units(j, cells[j]) for j in gaps}
+    for draw in range(draws):
+        yield valid.completed(values, gaps, {j: own[draw] for j, own in in_units.items()})
 
 
 @dataclass(eq=False)
-class ChainDraws:
-    """What one chain has drawn."""
+class Run:
+    """What a group of chains has drawn."""
 
-    draw: int
-    rng: np.random.Generator
+    draws: range
+    rngs: Generators
     cells: dict[int, Floats]
     """By column, the current values of its gaps, on its model scale."""
     samplers: dict[int, Sampler]
     summaries: list[tuple[Floats, Floats]]
-    """The columns' means and SDs after each sweep, if the chain was run for its history."""
+    """The columns' means and SDs after each sweep, if the chains were run for their history."""
 
 
 class Multiple(MethodFit, Generic[C]):
@@ -92,73 +149,84 @@ class Multiple(MethodFit, Generic[C]):
         self.sweeps = iterations if len(table.gaps) > 1 else 1
         """Of the training rows. With one incomplete column, further sweeps would change nothing."""
         self._encoded = table.features.encode(table.values)
-        self._runs: dict[int, ChainDraws] = {}
+        rows, width = self._encoded.shape
+        size = max(NUMBERS_AT_ONCE // ((rows + 2 * width) * width), 1)  # the table, and two matrices for regressions
+        self._groups = [range(draws)[first : first + size] for first in range(0, draws, size)]
+        self._runs: dict[range, Run] = {}
         self._posteriors: dict[int, Posterior] = {}
         self._imputers: dict[tuple[int, ...], MultipleImputer] = {}
 
     @abstractmethod
-    def new_chain(self, x: Floats) -> C:
+    def new_chains(self, x: Floats) -> C:
         """It may keep `x`, and write to it."""
 
     @abstractmethod
-    def posterior(self, chain: C, j: int, seed: int) -> Posterior:
-        """Column j's model, fitted on the chain's rows where it is observed."""
+    def posterior(self, chains: C, j: int, seeds: Sequence[int]) -> Posterior:
+        """Column j's model, fitted on each chain's rows where it is observed."""
 
     def training(self) -> Iterator[Completed]:
         table = self.table
-        for draw in range(self.draws):
-            cells = {j: table.features.in_units(j, cells) for j, cells in self._run(draw).cells.items()}
-            yield table.valid.completed(table.values, table.gaps, cells)
+        for draws in self._groups:
+            cells = self._run(draws).cells
+            yield from _completed(table.features, table.valid, table.values, table.gaps, cells, len(draws))
 
     def history(self) -> History:
         """Chains are summarised only here. Ask for this before the draws, or the chains must run a second time."""
-        runs = [self._new_run(draw, summarised=True) for draw in range(self.draws)]
-        self._runs = dict(enumerate(runs)) | self._runs
-        summaries = np.array([run.summaries for run in runs])
-        return History(tuple(self.table.gaps), summaries[:, :, 0], summaries[:, :, 1])
+        runs = {draws: self._new_run(draws, summarised=True) for draws in self._groups}
+        self._runs = runs | self._runs
+        by_sweep = np.concatenate([run.summaries for run in runs.values()], axis=2)
+        means, sds = by_sweep.transpose(1, 2, 0, 3)
+        return History(tuple(self.table.gaps), means, sds)
 
     def for_new_patients(self, may_lack: Collection[int]) -> MultipleImputer:
         """The same imputer for each method that asks, so that a fold's new patients are filled once."""
         if (columns := tuple(may_lack)) not in self._imputers:
-            self._imputers[columns] = self._imputer(columns)
+            table, donors = self.table, {j: self.table.modelled(j) for j in columns}
+            groups = [DrawnSamplers(draws, self._samplers(draws, columns)) for draws in self._groups]
+            imputer = MultipleImputer(table.features, table.valid, donors, groups, self.iterations, table.seed)
+            self._imputers[columns] = imputer
         return self._imputers[columns]
 
-    def _imputer(self, may_lack: Collection[int]) -> MultipleImputer:
-        table, samplers = self.table, []
-        if not may_lack:  # so no chain need run
-            return MultipleImputer(table.features, table.valid, {}, [{}] * self.draws, self.iterations, table.seed)
-        for draw in range(self.draws):
-            run, chain = self._run(draw), None
-            for j in sorted(set(may_lack) - set(run.samplers)):
-                chain = chain or self._chain_at(run.cells)
-                run.samplers[j] = self._posterior(chain, j, draw).drawn(rng_for(table.seed, "complete", j, draw))
-            samplers.append({j: run.samplers[j] for j in may_lack})
-        donors = {j: table.modelled(j) for j in may_lack}
-        return MultipleImputer(table.features, table.valid, donors, samplers, self.iterations, table.seed)
+    def _samplers(self, draws: range, columns: Collection[int]) -> dict[int, Sampler]:
+        if not columns:  # so no chain need run
+            return {}
+        run = self._run(draws)
+        if complete := sorted(set(columns) - set(run.samplers)):
+            chains = self._chains_at(run.cells)
+            for j in complete:
+                rngs = [rng_for(self.table.seed, "complete", j, draw) for draw in draws]
+                run.samplers[j] = self._posterior(chains, j, draws).drawn(rngs)
+        return {j: run.samplers[j] for j in columns}
 
-    def sweep(self, chain: C, run: ChainDraws, sweep: int, keys: Keys) -> None:
+    def sweep(self, chains: C, run: Run, sweep: int, keys: Keys) -> None:
         for j in self.table.gaps:
-            self.redraw(chain, run, j, sweep, keys)
+            self.redraw(chains, run, j, sweep, keys)
 
-    def redraw(self, chain: C, run: ChainDraws, j: int, sweep: int, keys: Keys) -> None:
+    def redraw(self, chains: C, run: Run, j: int, sweep: int, keys: Keys) -> None:
         rows = self.table.gaps[j]
-        run.samplers[j] = self._posterior(chain, j, run.draw, sweep).drawn(run.rng)
-        run.cells[j] = run.samplers[j].cells(chain.x, rows, keys, run.draw)
+        run.samplers[j] = self._posterior(chains, j, run.draws, sweep).drawn(run.rngs)
+        run.cells[j] = run.samplers[j].cells(chains.x, rows, keys, run.draws)
         if self.sweeps > 1:
-            chain.put(rows, j, run.cells[j])
+            chains.write(rows, j, self.table.features.of_values(j, run.cells[j]))
 
-    def _run(self, draw: int) -> ChainDraws:
-        if draw not in self._runs:
-            self._runs[draw] = self._new_run(draw, summarised=False)
-        return self._runs[draw]
+    def seeds(self, j: int, draws: range, *sweep: int) -> list[int]:
+        """For column j's model in each of these draws."""
+        return [seed_for(self.table.seed, j, draw, *sweep) for draw in draws]
 
-    def _new_run(self, draw: int, summarised: bool) -> ChainDraws:
-        table, rng = self.table, rng_for(self.table.seed, "chain", draw)
-        start = {j: rng.choice(table.modelled(j), len(rows)) for j, rows in table.gaps.items() if self.sweeps > 1}
-        chain = self._chain_at(start)
-        run = ChainDraws(draw, rng, start, {}, [])
+    def _run(self, draws: range) -> Run:
+        if draws not in self._runs:
+            self._runs[draws] = self._new_run(draws, summarised=False)
+        return self._runs[draws]
+
+    def _new_run(self, draws: range, summarised: bool) -> Run:
+        table = self.table
+        run = Run(draws, [rng_for(table.seed, "chain", draw) for draw in draws], {}, {}, [])
+        if self.sweeps > 1:
+            for j, rows in table.gaps.items():
+                run.cells[j] = np.array([rng.choice(table.modelled(j), len(rows)) for rng in run.rngs])
+        chains = self._chains_at(run.cells)
         for sweep, keys in enumerate(self._sweep_keys):
-            self.sweep(chain, run, sweep, keys)
+            self.sweep(chains, run, sweep, keys)
             if summarised:
                 run.summaries.append(self._summaries(run))
         return run
@@ -167,52 +235,62 @@ class Multiple(MethodFit, Generic[C]):
     def _sweep_keys(self) -> list[Keys]:
         return [mix(self.table.keys, sweep) for sweep in range(self.sweeps)]
 
-    def _summaries(self, run: ChainDraws) -> tuple[Floats, Floats]:
-        """Each column's imputed values' mean and SD, in its own units."""
+    def _summaries(self, run: Run) -> tuple[Floats, Floats]:
+        """The mean and SD of the imputed values, by draw and column, in each column's own units."""
         logged, sizes = self.table.features.logged, np.array([len(rows) for rows in self.table.gaps.values()], int)
-        cells = np.concatenate([[], *(np.exp(run.cells[j]) if logged[j] else run.cells[j] for j in self.table.gaps)])
+        in_units = [np.exp(run.cells[j]) if logged[j] else run.cells[j] for j in self.table.gaps]
+        cells = np.hstack([np.empty((len(run.draws), 0)), *in_units])
         starts = np.cumsum(sizes) - sizes
-        means = np.add.reduceat(cells, starts) / sizes
-        return means, np.sqrt(np.add.reduceat((cells - means.repeat(sizes)) ** 2, starts) / np.maximum(sizes - 1, 1))
+        means = np.add.reduceat(cells, starts, axis=1) / sizes
+        squares = np.add.reduceat((cells - means.repeat(sizes, axis=1)) ** 2, starts, axis=1)
+        return means, np.sqrt(squares / np.maximum(sizes - 1, 1))
 
-    def _chain_at(self, cells: Mapping[int, Floats]) -> C:
+    def _chains_at(self, cells: Mapping[int, Floats]) -> C:
         if not cells:
             return self._unchanging
-        x = self._encoded.copy()
+        features, draws = self.table.features, len(next(iter(cells.values())))
+        start = PlainChains(features, np.tile(self._encoded, (draws, 1, 1)))
         for j, values in cells.items():
-            self.table.features.put(x, self.table.gaps[j], j, values)
-        return self.new_chain(x)
+            start.write(self.table.gaps[j], j, features.of_values(j, values))
+        return self.new_chains(start.x)
 
     @cached_property
     def _unchanging(self) -> C:
-        return self.new_chain(self._encoded)
+        return self.new_chains(self._encoded[None])
 
-    def _posterior(self, chain: C, j: int, *labels: int) -> Posterior:
+    def _posterior(self, chains: C, j: int, draws: range, *sweep: int) -> Posterior:
         if not self.table.gaps.keys() <= {j}:
-            return self.posterior(chain, j, seed_for(self.table.seed, j, *labels))
+            return self.posterior(chains, j, self.seeds(j, draws, *sweep))
         if j not in self._posteriors:  # its inputs are complete, so one fit serves every draw
-            self._posteriors[j] = self.posterior(chain, j, seed_for(self.table.seed, j))
+            self._posteriors[j] = self.posterior(self._unchanging, j, [seed_for(self.table.seed, j)])
         return self._posteriors[j]
 
 
-@dataclass(eq=False)
-class _PlainChain:
-    features: Features
-    x: Floats
+@dataclass(frozen=True, eq=False)
+class _LearnedModels:
+    """A learner's model of a column, by draw. It draws its own parameters, from the draw's number."""
 
-    def put(self, rows: Ints, j: int, cells: Floats) -> None:
-        self.features.put(self.x, rows, j, cells)
+    models: Sequence[ColumnModel]
+
+    def drawn(self, rngs: Generators) -> Self:
+        return self
+
+    def cells(self, x: Floats, rows: Ints, keys: Keys, draws: range) -> Floats:
+        by_draw = zip(draws, cycle(self.models), cycle(x))
+        return np.array([labels(model.predict(own, rows, keys, draw)) for draw, model, own in by_draw])
 
 
-class MultipleByLearner(Multiple[_PlainChain]):
+class MultipleByLearner(Multiple[PlainChains]):
     """For a learner whose model makes a proper draw for each value of `draw`."""
 
     def __init__(self, table: TrainingTable, name: str, learner: Learner, draws: int, iterations: int = 10) -> None:
         super().__init__(table, draws, iterations)
         self.name, self.learner = name, learner
 
-    def new_chain(self, x: Floats) -> _PlainChain:
-        return _PlainChain(self.table.features, x)
+    def new_chains(self, x: Floats) -> PlainChains:
+        return PlainChains(self.table.features, x)
 
-    def posterior(self, chain: _PlainChain, j: int, seed: int) -> ColumnModel:
-        return ColumnRegression(self.table, j, chain.x, seed).fit(self.name, self.learner, self)
+    def posterior(self, chains: PlainChains, j: int, seeds: Sequence[int]) -> _LearnedModels:
+        by_draw = zip(chains.x, seeds, strict=True)
+        regressions = (ColumnRegression(self.table, j, x, seed) for x, seed in by_draw)
+        return _LearnedModels([regression.fit(self.name, self.learner, self) for regression in regressions])

@@ -54,11 +54,18 @@ class OutcomeModel(ABC):
 
         So its exponential is the chance of accepting the row in rejection sampling (Bartlett et al. 2015).
         """
-        return self.log_likelihood_at(self.coefficients @ x.T, y)
+        return self.log_likelihood_at(self.linear_predictors(x, y), y)
+
+    def linear_predictors(self, x: Floats, y: Floats) -> Floats:
+        """A row for each of `coefficients`, with any offset that the likelihood of the outcomes `y` needs."""
+        return self.coefficients @ x.T
 
     @abstractmethod
     def log_likelihood_at(self, linear_predictors: Floats, y: Floats) -> Floats:
-        """The same from the linear predictors. Their first axis follows `coefficients`, and their last follows `y`."""
+        """`log_likelihood` from the linear predictors alone, which may be those of other draws.
+
+        Their first axis follows `coefficients`, and their last follows `y`.
+        """
 
     @abstractmethod
     def in_units(self, centre: Floats, scale: Floats) -> AnyEquation:

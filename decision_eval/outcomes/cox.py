@@ -61,11 +61,15 @@ class Cox(LikelihoodRegression):
         model.baseline = times, steps / total
         return model
 
+    def linear_predictors(self, x: Floats, y: Floats) -> Floats:
+        """The logarithm of each patient's cumulative hazard at the end of their follow-up."""
+        time, _ = until(y, self.horizon)
+        return self.coefficients @ x.T + np.log(np.maximum(cumulative(*self.baseline, time), 1e-300))
+
     def log_likelihood_at(self, linear_predictors: Floats, y: Floats) -> Floats:
         """An event's likelihood is greatest where the patient's cumulative hazard is 1."""
-        time, status = until(y, self.horizon)
-        accrued = cumulative(*self.baseline, time) * hazard(linear_predictors[0])
-        return np.where(status == self.cause, 1 + np.log(np.maximum(accrued, 1e-300)), 0.0) - accrued
+        _, status = until(y, self.horizon)
+        return (status == self.cause) * (1 + linear_predictors[0]) - hazard(linear_predictors[0])
 
     def in_units(self, centre: Floats, scale: Floats) -> CoxEquation:
         return CoxEquation(*unstandardised(self.coef, centre, scale), self.horizon)
@@ -150,6 +154,9 @@ class CauseSpecific(OutcomeModel):
     @property
     def coefficients(self) -> Floats:
         return np.array([self.event.coef, self.competing.coef])
+
+    def linear_predictors(self, x: Floats, y: Floats) -> Floats:
+        return np.vstack([self.event.linear_predictors(x, y), self.competing.linear_predictors(x, y)])
 
     def log_likelihood_at(self, linear_predictors: Floats, y: Floats) -> Floats:
         of_event = self.event.log_likelihood_at(linear_predictors[:1], y)

@@ -1,6 +1,6 @@
 """Imputations that agree with the outcome's model: that model as imputers see it, and the draws for an analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..imputers.table import TrainingTable
 from ..numerics.arrays import Bools, Floats, Ints
 from ..numerics.threads import one_thread
 from ..outcomes import Outcome, OutcomeModel
-from ..seeds import seed_for
+from ..seeds import Generators, seed_for
 from .design import Design, product_of
 from .formula import columns_of
 from .terms import Factor, Step, Term
@@ -45,7 +45,19 @@ class CompatibleModel:
         self._dependents = {j: _DependentTerms(table, self._design, j, y, self._known) for j in table.gaps}
         self._last: OutcomeModel | None = None
 
-    def drawn(self, values: Floats, rng: np.random.Generator) -> "_DrawnModel":
+    def drawn(self, values: Floats, rngs: Generators) -> "_DrawnModel":
+        by_draw = zip(values, rngs, strict=True)
+        models, slopes, linear_predictors = zip(*(self._drawn_on(table, rng) for table, rng in by_draw), strict=True)
+        return _DrawnModel(
+            models[0].log_likelihood_at,
+            np.stack(slopes, axis=1),
+            self._dependents,
+            values,
+            np.stack(linear_predictors, axis=1),
+        )
+
+    def _drawn_on(self, values: Floats, rng: np.random.Generator) -> tuple[OutcomeModel, Floats, Floats]:
+        """One draw's model, its slopes for the design's columns before they are scaled, and its linear predictors."""
         design, known = self._design, self._known
         completed = values[:, : len(self._cohort_columns)].copy()
         compute_derived(completed, self._cohort_columns, self._gaps)
@@ -60,9 +72,9 @@ class CompatibleModel:
 
         slopes = model.coefficients.copy()
         linear_predictors = np.zeros((len(slopes), len(values)))
-        linear_predictors[:, known] = slopes @ x.T
+        linear_predictors[:, known] = model.linear_predictors(x, y)
         slopes[:, related] = slopes[:, related] @ whitening.T
-        return _DrawnModel(model, slopes / design.scale, self._dependents, values, linear_predictors)
+        return model, slopes / design.scale, linear_predictors
 
 
 class _DependentTerms:
@@ -70,7 +82,6 @@ class _DependentTerms:
 
     def __init__(self, table: TrainingTable, design: Design, j: int, y: Floats, known: Bools) -> None:
         self.rows = table.gaps[j]
-        self.places = np.arange(len(self.rows))
         self.with_outcome = slice(None) if known[self.rows].all() else np.flatnonzero(known[self.rows])
         """The places among `rows` of those whose outcome is known."""
         self.y = y[self.rows][self.with_outcome]
@@ -78,25 +89,24 @@ class _DependentTerms:
         self._terms = sorted(design.columns_of([j, *derived]))
         sources = frozenset([j]).union(*(design.sources[i] for i in self._terms))
         places = sorted(with_parts(table.columns, sources))
-        self._cells, self._own_place = np.ix_(self.rows, np.array(places)), places.index(j)
+        self._places, self._own_place = np.array(places), places.index(j)
         self._columns = [table.columns[k] for k in places]
-        self._gaps = np.isnan(table.values[self._cells])
+        self._gaps = np.isnan(table.values[self.rows[:, None], self._places])
         self._products = design.part(self._terms, places)
 
     def changes(self, values: Floats, candidates: Floats, slopes: Floats) -> Floats:
-        """What each candidate adds to the first one's linear predictors, shape (predictors, candidates, gaps)."""
+        """What each candidate adds to the first one's linear predictors, by predictor, candidate, draw and gap."""
         stacked = Completed(self._tables(values, candidates).reshape(candidates.size, -1))
-        sums = np.zeros((len(slopes), candidates.size))
+        sums = np.zeros((len(slopes), *candidates.shape))
         for i, bases in zip(self._terms, self._products, strict=True):
-            sums += slopes[:, i, None] * product_of(bases, stacked)
-        by_candidate = sums.reshape(-1, *candidates.shape)
-        return by_candidate - by_candidate[:, :1]
+            sums += slopes[:, None, :, i, None] * product_of(bases, stacked).reshape(candidates.shape)
+        return sums - sums[:, :1]
 
     def _tables(self, values: Floats, candidates: Floats) -> Floats:
-        """The columns that the terms need, with each candidate in place. Shape (candidates, gaps, columns)."""
+        """The columns that the terms need, with each candidate in place. Shape (candidates, draws, gaps, columns)."""
         if len(self._columns) == 1:
             return candidates[..., None]
-        tables = values[self._cells][None].repeat(len(candidates), axis=0)
+        tables = values[:, self.rows[:, None], self._places][None].repeat(len(candidates), axis=0)
         tables[..., self._own_place] = candidates
         compute_derived(tables, self._columns, self._gaps)
         return tables
@@ -106,32 +116,45 @@ class _DependentTerms:
 class _DrawnModel:
     """It keeps the rows' linear predictors, so a column's draw costs its own few terms, however wide the model is."""
 
-    model: OutcomeModel
+    log_likelihood_at: Callable[[Floats, Floats], Floats]
     slopes: Floats
-    """For the design's columns before they are scaled."""
+    """By linear predictor, draw and column of the design, before that is scaled."""
     dependents: Mapping[int, _DependentTerms]
     values: Floats
+    """By draw, row and column."""
     linear_predictors: Floats
+    """By linear predictor, draw and row."""
 
-    def choose(self, j: int, candidates: Floats, rng: np.random.Generator) -> Ints:
+    def choose(self, j: int, candidates: Floats, rngs: Generators) -> Ints:
         terms = self.dependents[j]
         rows, informed = terms.rows, terms.with_outcome
         tried = terms.changes(self.values, candidates, self.slopes)
-        tried += self.linear_predictors.take(rows, axis=1)[:, None]
-        # The largest of log weights plus Gumbel noise is a draw in proportion to the weights.
-        scores = rng.gumbel(size=candidates.shape)
-        scores[:, informed] += self.model.log_likelihood_at(tried[..., informed], terms.y)
-        chosen, gaps = scores.argmax(axis=0), terms.places
-        self.values[rows, j] = candidates[chosen, gaps]
-        self.linear_predictors[:, rows] = tried[:, chosen, gaps]
+        tried += self.linear_predictors.take(rows, axis=2)[:, None]
+        log_weights = np.zeros(candidates.shape)
+        log_weights[..., informed] = self.log_likelihood_at(tried[..., informed], terms.y)
+        chosen = _in_proportion(log_weights, rngs)
+        self.values[:, rows, j] = candidates.take(chosen)
+        self.linear_predictors[..., rows] = tried.reshape(len(tried), -1).take(chosen, axis=1)
         return chosen
 
     def put(self, j: int, cells: Floats) -> None:
         if j in self.dependents:  # the outcome's own columns are in no term
             terms = self.dependents[j]
-            before_and_after = np.array([self.values[terms.rows, j], cells])
-            self.linear_predictors[:, terms.rows] += terms.changes(self.values, before_and_after, self.slopes)[:, 1]
-            self.values[terms.rows, j] = cells
+            before_and_after = np.array([self.values[:, terms.rows, j], cells])
+            self.linear_predictors[..., terms.rows] += terms.changes(self.values, before_and_after, self.slopes)[:, 1]
+            self.values[:, terms.rows, j] = cells
+
+
+def _in_proportion(log_weights: Floats, rngs: Generators) -> Ints:
+    """A candidate by draw and gap, in proportion to the weights, as its place in the flattened `log_weights`.
+
+    That is the one with the largest sum of log weight and Gumbel noise.
+    """
+    candidates, draws, gaps = log_weights.shape
+    chances = np.array([rng.random((candidates, gaps)) for rng in rngs])
+    gumbel = -np.log(-np.log(1 - chances))  # what `rng.gumbel` gives, several times as quickly
+    choices = (log_weights + gumbel.swapaxes(0, 1)).argmax(axis=0)
+    return choices * (draws * gaps) + np.arange(draws * gaps).reshape(draws, gaps)
 
 
 def _whitening(x: Floats) -> Floats:

@@ -3,6 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from decision_eval.columns import Column
+from decision_eval.imputers import multiple
 from decision_eval.imputers.registry import METHODS
 from decision_eval.imputers.table import TrainingTable
 from decision_eval.seeds import row_keys, seed_for, seeds_for
@@ -89,6 +90,25 @@ def test_more_columns_than_patients_get_observed_values():
         assert np.isin(table, values).all()
 
 
+@both
+def test_the_draws_do_not_depend_on_how_chains_and_new_patients_are_grouped(method, monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(90, 1)) + rng.normal(size=(90, 3))
+    values[:, 1], values[:, 2] = np.digitize(values[:, 1], [-1, 0, 1]), np.exp(values[:, 2])
+    values[rng.random(values.shape) < 0.2] = np.nan
+    columns = (NUMBERS[0], Column("site", "nominal", tuple("abcd")), NUMBERS[2])
+
+    def draws():
+        fit = fit_of(method, values, columns, draws=3, iterations=2)
+        filled = fit.for_new_patients(range(3)).fill(values, row_keys(values))
+        return [draw.values for draw in (*fit.training(), *filled)]
+
+    together = draws()
+    for numbers in (1000, 200):  # groups of two, and single chains with the new patients in three parts
+        monkeypatch.setattr(multiple, "NUMBERS_AT_ONCE", numbers)
+        np.testing.assert_array_equal(draws(), together)
+
+
 def test_seeds_made_together_are_those_made_one_by_one():
-    seed = seed_for("a column")
-    assert seeds_for(seed, range(12)).tolist() == [seed_for(seed, draw) for draw in range(12)]
+    pairs = [(seed_for("a column"), draw) for draw in range(12)]
+    assert seeds_for(pairs).tolist() == [seed_for(*pair) for pair in pairs]
