@@ -72,7 +72,7 @@ class MethodFit(ABC):
 def gaps_in(values: Floats, columns: Sequence[Column], fillable: Collection[int] | None = None) -> dict[int, Ints]:
     """The rows with a gap, by column, earlier visits first. An imputer names the columns that it can fill."""
     gaps = np.ascontiguousarray(np.isnan(values).T)
-    incomplete = sorted(gaps.any(axis=1).nonzero()[0].tolist(), key=lambda j: columns[j].visit)
+    incomplete = sorted(np.flatnonzero(gaps.any(axis=1)).tolist(), key=lambda j: columns[j].visit)
     if fillable is not None and (others := [columns[j].name for j in incomplete if j not in fillable]):
         raise ValueError(f"it was not fitted to fill {others[0]!r}")
     return {j: gaps[j].nonzero()[0] for j in incomplete}

@@ -1,34 +1,25 @@
-"""Pixels as a PNG file (ISO/IEC 15948).
+"""Pixels as a PNG file.
 
-Pillow tries four filters on each row, which takes longer than drawing the figure. A plot's flat colours compress as
-well with none.
+Matplotlib's own writer tries four filters on each row, which takes longer than drawing the figure. PyPNG uses none, and
+a plot's flat colours compress nearly as well.
 """
 
-import struct
+import io
 
 import numpy as np
-from isal import isal_zlib
+import png
 
-_START = b"\x89PNG\r\n\x1a\n"
-_NO_FILTER = b"\0"
-_BITS, _RGBA, _PER_METRE = 8, 6, 1
+METRES_PER_INCH = 0.0254
 
 
 def encoded(pixels: np.ndarray, dpi: int, software: str) -> bytes:
     """`pixels` are bytes of shape (height, width, 4). The file names `software` near its start."""
     height, width, _ = pixels.shape
-    compressor = isal_zlib.compressobj()
-    rows = [compressor.compress(_NO_FILTER + row.tobytes()) for row in pixels]
-    dots_per_metre = round(dpi / 0.0254)
-    chunks = [
-        _chunk(b"IHDR", struct.pack(">IIBBxxx", width, height, _BITS, _RGBA)),
-        _chunk(b"tEXt", b"Software\0" + software.encode("latin-1")),
-        _chunk(b"pHYs", struct.pack(">IIB", dots_per_metre, dots_per_metre, _PER_METRE)),
-        _chunk(b"IDAT", b"".join(rows) + compressor.flush()),
-        _chunk(b"IEND", b""),
-    ]
-    return _START + b"".join(chunks)
-
-
-def _chunk(kind: bytes, content: bytes) -> bytes:
-    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", isal_zlib.crc32(kind + content))
+    per_metre = round(dpi / METRES_PER_INCH)
+    resolution = {"x_pixels_per_unit": per_metre, "y_pixels_per_unit": per_metre, "unit_is_meter": True}
+    writer = png.Writer(width, height, greyscale=False, alpha=True, compression=1, **resolution)
+    unsigned, signed = io.BytesIO(), io.BytesIO()
+    writer.write_packed(unsigned, (row.data for row in pixels.reshape(height, -1)))
+    header, *rest = png.Reader(bytes=unsigned.getvalue()).chunks()
+    png.write_chunks(signed, [header, (b"tEXt", b"Software\0" + software.encode("latin-1")), *rest])
+    return signed.getvalue()

@@ -104,7 +104,7 @@ def bootstrap(bag: Any, patients: Any, state: Any) -> Any:
 
 
 @helper
-def _rank(merit: float, place: int, allowed: bool) -> int:
+def _rank(merit: float, place: int, allowed: bool) -> Any:
     """A whole number that sorts as the merit does, to eight digits, and then puts the earlier place first.
 
     The best cut is then a plain maximum. A branch at each new record would often be mispredicted.
