@@ -23,7 +23,7 @@ def risk_curves(view: View) -> Figure | None:
     looks: dict[str, Look] = {
         name: look(view, name) | ({} if name == REFERENCE else {"markersize": 4}) for name in names
     }
-    everyone: Look = {"color": GREY, "linewidth": 0.8}
+    everyone: Look = {"color": GREY, "linewidth": 0.8, "zorder": 1}
     key = {"complete data" if name == REFERENCE else name: style for name, style in looks.items()}
     figure, (calibration, roc, benefit) = panels(view, 3, 3, 3.0, key)
     for k, (name, style) in enumerate(looks.items()):
@@ -41,16 +41,9 @@ def risk_curves(view: View) -> Figure | None:
     benefit.plot(thresholds, treat_all, **everyone)
     benefit.axhline(0, **everyone)
     benefit.text(0.01, 0.01 * rate, " treat none", size=7.5, color=GREY, va="bottom")
-    benefit.text(
-        0.5 * rate / (1 - 0.5 * rate),
-        0.47 * rate,
-        "treat all ",
-        size=7.5,
-        color=GREY,
-        ha="center",
-        va="top",
-        backgroundcolor="white",
-    )
+    low_down = 0.2 * rate  # a net benefit of treating all at which the methods' curves have mostly left that line
+    on_line: Look = {"ha": "center", "va": "center", "backgroundcolor": "white", "zorder": 1.5}  # under those curves
+    benefit.text((rate - low_down) / (1 - low_down), low_down, "treat all", size=7.5, color=GREY, **on_line)
     benefit.set(xlim=(0, thresholds[-1]), ylim=(-0.1 * rate, 1.05 * rate), xlabel="Threshold", ylabel="Net benefit")
     if isinstance(chosen, float):
         benefit.axvline(chosen, color=INK, linewidth=0.6, linestyle=":")
