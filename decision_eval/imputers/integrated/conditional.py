@@ -29,10 +29,14 @@ class Curves:
     def terms(self, features: Floats) -> Floats:
         """From shape (..., features, draws) to (..., terms, draws)."""
         used, bent, first, second = self._places
-        inside = features.take(used, axis=-2).clip(-FARTHEST, FARTHEST)
-        bends = np.abs(inside.take(bent, axis=-2) - self.knots[:, None])
-        products = inside.take(first, axis=-2) * inside.take(second, axis=-2)
-        return np.concatenate([bends, products], axis=-2)
+        inside = features.take(used, axis=-2)
+        inside.clip(-FARTHEST, FARTHEST, out=inside)
+        terms = inside.take(np.concatenate([bent, first]), axis=-2)
+        bends, products = terms[..., : len(bent), :], terms[..., len(bent) :, :]
+        bends -= self.knots[:, None]
+        np.abs(bends, out=bends)
+        products *= inside.take(second, axis=-2)
+        return terms
 
     @cached_property
     def _places(self) -> tuple[Ints, ...]:

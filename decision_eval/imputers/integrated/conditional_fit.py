@@ -5,23 +5,19 @@ almost nothing where there are none, and nothing is cross-validated.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import ndtr
 
 from ...numerics.arrays import Bools, Floats, Ints
 from .conditional import FARTHEST, Conditional, Curves
+from .ridge import BENDS, LINES, NEGLIGIBLE, PRODUCTS, EvidenceRidge
 from .strata import normal_scores
 
 KNOTS = np.array([-1.3, -0.5, 0.0, 0.5, 1.3])
 """In standard deviations from the mean, so that no knot is a patient's value."""
 MOST_CURVED = 8
 """The features that get bends and products, as products grow with the square of their number."""
-LINES, BENDS, PRODUCTS = range(3)
-NEGLIGIBLE = 0.5
-"""Bends or products that amount to fewer effective parameters than this are left out."""
 SLICE_EDGES = ndtr(np.linspace(-2.5, 2.5, 21))
 DECIMALS = 3
 
@@ -40,27 +36,20 @@ class RecordedRows:
     """For a number, what its outermost values are pulled in to."""
 
 
-class Ridge(NamedTuple):
-    intercepts: Floats
-    slopes: Floats
-    """Shape (responses, terms)."""
-    variances: Floats
-    """Of each response's residuals, allowing for the parameters that were spent."""
-    parameters: Floats
-    """The effective number in each block."""
-
-
 def fit_conditional(rows: RecordedRows, own: slice, inputs: Ints) -> Conditional:
     """The regression of the features `own` on the features `inputs`."""
     responses, lines = rows.features[own], rows.features[inputs]
     curves = _possible_curves(rows, _most_telling(rows, responses, inputs))
+    terms = np.vstack([lines, curves.terms(rows.features)])
+    blocks = np.repeat([LINES, BENDS, PRODUCTS], [len(inputs), len(curves.bent), len(curves.first)])
+    ridge, kept = EvidenceRidge(terms, responses, rows.weights, blocks), np.ones(len(terms), dtype=bool)
     while True:
-        terms = np.vstack([lines, curves.terms(rows.features)])
-        blocks = np.repeat([LINES, BENDS, PRODUCTS], [len(inputs), len(curves.bent), len(curves.first)])
-        fit = evidence_ridge(terms, responses, rows.weights, blocks)
-        if len(kept := _without_negligible(curves, fit.parameters)) == len(curves):
+        fit = ridge.fit(kept)
+        worthwhile = (blocks == LINES) | (fit.parameters[blocks] >= NEGLIGIBLE)
+        if worthwhile[kept].all():
             break
-        curves = kept
+        kept &= worthwhile
+    bends, products = kept[blocks == BENDS], kept[blocks == PRODUCTS]
 
     all_lines = np.zeros((len(responses), len(rows.features)))
     all_lines[:, inputs] = fit.slopes[:, : len(inputs)]
@@ -73,61 +62,31 @@ def fit_conditional(rows: RecordedRows, own: slice, inputs: Ints) -> Conditional
     return Conditional(
         fit.intercepts.round(DECIMALS),
         all_lines.round(DECIMALS),
-        curves,
-        fit.slopes[:, len(inputs) :].round(DECIMALS),
+        Curves(curves.bent[bends], curves.knots[bends], curves.first[products], curves.second[products]),
+        fit.slopes[:, kept & (blocks != LINES)].round(DECIMALS),
         round(noise, DECIMALS),
         drawn.round(DECIMALS),
         recorded.round(DECIMALS - 1),
     )
 
 
-def evidence_ridge(terms: Floats, responses: Floats, weights: Floats, blocks: Ints) -> Ridge:
-    """Weighted least squares, with the penalty for each block of terms that maximises the marginal likelihood.
-
-    `terms` and `responses` have a column per patient. The responses share their penalties.
-    """
-    patients = len(weights)
-    term_means, response_means = terms @ weights / patients, responses @ weights / patients
-    x = terms - term_means[:, None]
-    x *= np.sqrt(weights)  # in place, as a large cohort's terms take hundreds of megabytes
-    y = (responses - response_means[:, None]) * np.sqrt(weights)
-    gram, moments, squares = x @ x.T, y @ x.T, np.square(y).sum(axis=1)
-    penalties = np.array([10.0, 200.0, 200.0])
-    for _ in range(30):  # MacKay's fixed point
-        inverse_root = _inverse_root(gram + np.diag(penalties[blocks]))
-        slopes = moments @ inverse_root @ inverse_root.T
-        determined = 1 - penalties[blocks] * np.square(inverse_root).sum(axis=1)
-        parameters = np.bincount(blocks, determined, 3).astype(float)
-        residual_squares = squares - ((2 * moments - slopes @ gram) * slopes).sum(axis=1)
-        variances = np.maximum(residual_squares / max(patients - 1 - parameters.sum(), 1), 1e-4)
-        sizes = np.bincount(blocks, (np.square(slopes) / variances[:, None]).mean(axis=0), 3)
-        before, penalties = penalties, ((parameters + 1e-6) / (sizes + 1e-13)).clip(1e-2, 1e7)
-        if ((np.abs(np.log(penalties / before)) < 0.1) | (parameters < NEGLIGIBLE / 2) & (penalties > before)).all():
-            break
-    return Ridge(response_means - slopes @ term_means, slopes, variances, parameters)
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    """R, for which R @ R.T is the matrix's inverse."""
-    return dtrtri(dpotrf(matrix)[0], overwrite_c=1)[0] if len(matrix) else matrix
-
-
 def _most_telling(rows: RecordedRows, responses: Floats, inputs: Ints) -> Ints:
     """The inputs that explain most by a line, or by a U that is too strong to be the luckiest of so many."""
     if len(inputs) <= MOST_CURVED:
         return inputs
-    lines = rows.features[inputs].clip(-FARTHEST, FARTHEST)
-    by_line = _chi_squares(lines, responses)
-    by_bend = _chi_squares(np.abs(lines), responses) * rows.is_number[inputs]
+    inside = rows.features.clip(-FARTHEST, FARTHEST)
+    by_line = _chi_squares(inside, responses)[inputs]
+    by_bend = (_chi_squares(np.abs(inside, out=inside), responses) * rows.is_number)[inputs]
     merit = by_line + by_bend * (by_bend > 2 * np.log(len(inputs)) + 2)
     return np.sort(inputs[np.argsort(-merit, kind="stable")[:MOST_CURVED]])
 
 
 def _chi_squares(terms: Floats, responses: Floats) -> Floats:
     """For each term, the rows times its largest squared correlation with a response."""
-    x, y = (part - part.mean(axis=1, keepdims=True) for part in (terms, responses))
-    squared = np.square(x @ y.T) / (np.outer(np.square(x).sum(axis=1), np.square(y).sum(axis=1)) + 1e-9)
-    return squared.max(axis=1) * x.shape[1]
+    rows, y = terms.shape[1], responses - responses.mean(axis=1, keepdims=True)
+    spreads = np.maximum(np.einsum("ij,ij->i", terms, terms) - terms.sum(axis=1) ** 2 / rows, 0.0)
+    squared = np.square(terms @ y.T) / (np.outer(spreads, np.square(y).sum(axis=1)) + 1e-9)
+    return squared.max(axis=1) * rows
 
 
 def _possible_curves(rows: RecordedRows, curved: Ints) -> Curves:
@@ -139,11 +98,6 @@ def _possible_curves(rows: RecordedRows, curved: Ints) -> Curves:
     quadrants = [one @ other.T for one in (high, 1 - high) for other in (high, 1 - high)]
     first, second = np.nonzero(np.triu(np.min(quadrants, axis=0) >= rows.fewest, 1))
     return Curves(curved[bent], KNOTS[knots], curved[first], curved[second])
-
-
-def _without_negligible(curves: Curves, parameters: Floats) -> Curves:
-    bends, products = (slice(None if parameters[block] >= NEGLIGIBLE else 0) for block in (BENDS, PRODUCTS))
-    return Curves(curves.bent[bends], curves.knots[bends], curves.first[products], curves.second[products])
 
 
 def _quantile_map(expected: Floats, noise: float, recorded: Floats, rows: RecordedRows) -> tuple[Floats, Floats]:

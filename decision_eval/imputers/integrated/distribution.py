@@ -141,7 +141,7 @@ class _Draw:
         for j in places:
             if self._lacked[j] and len(rows := np.flatnonzero(self.blank[:, j] & among)):
                 slopes, variances = self._straight_regressions(j, rows)
-                expected = slopes @ self.features[rows]
+                expected = slopes @ self._features_of(rows)
                 numbers = self.strata.numbers[rows, self._dimension[rows, j] + 1]
                 if self.encoding.columns[j].categorical:
                     self._put_level(j, rows, expected, numbers)
@@ -155,7 +155,7 @@ class _Draw:
         for j in places:
             if self._lacked[j]:
                 rows, conditional = np.flatnonzero(self.blank[:, j]), self.distribution.conditionals[j]
-                expected = conditional.expected(self.features[rows, :, : None if inputs_vary else 1])
+                expected = conditional.expected(self._features_of(rows, None if inputs_vary else 1))
                 numbers = self.strata.numbers[rows, self._dimension[rows, j]]
                 if self.encoding.columns[j].categorical:
                     self._put_level(j, rows, expected, numbers)
@@ -182,6 +182,10 @@ class _Draw:
         if any(encoding.columns[j].derived for j in np.flatnonzero(self._lacked)):
             compute_derived(values, encoding.columns, self.blank.repeat(draws, axis=0))
         return Completed(values, shares)
+
+    def _features_of(self, rows: Ints, draws: int | None = None) -> Floats:
+        """Not copied if these are all the patients, as on a wide table, where one patient's draws take megabytes."""
+        return self.features[rows if len(rows) < len(self.features) else slice(None), :, :draws]
 
     def _put_level(self, j: int, rows: Ints, expected: Floats, numbers: Ints) -> None:
         """A dummy's expected value is its level's chance, and the first level has what is left."""

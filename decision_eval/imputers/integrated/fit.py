@@ -78,7 +78,7 @@ class Integrated(MethodFit):
     def _conditional(self, j: int) -> Conditional:
         if j not in self._conditionals:
             table, recorded, own = self.table, self._recorded[:, j], self.table.features.blocks[j]
-            features, weights = self._completed[:, recorded], self._weights(recorded)
+            features, weights = self._completed.compress(recorded, axis=1), self._weights(recorded)
             rows = RecordedRows(features, weights, self._is_number, self._fewest, self._limits(j))
             fitted = fit_conditional(rows, own, table.inputs(j))
             if isinstance(table, SharedTable):  # an intercept is a mean, which could be multiplied back to a count
