@@ -1,7 +1,7 @@
 """All that the report reads: a study's results as plain tables, after disclosure control."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -52,10 +52,6 @@ class ReportData:
     cohorts: list[CohortTables]
     published: Check | None
     """The comparison with the study's file of published values, if it has one that can still be read."""
-
-    def detached(self) -> "ReportData":
-        """With every table made, and no link to the patients' data left, so that it can go to another process."""
-        return replace(self, cohorts=[CohortTables(cohort.facts, dict(cohort.tables)) for cohort in self.cohorts])
 
 
 def report_data(analysis: Analysis) -> ReportData:

@@ -4,13 +4,11 @@ import gc
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.report_data import ReportData
 from ..files.atomic import replacing
-from ..numerics.parallel import ParallelMap
 from . import canvas, plot_verdict
 from .figures import Builder
 from .sections import figures_of
@@ -34,16 +32,15 @@ def prefixes(views: list[View]) -> dict[View, str]:
     }
 
 
-def draw_all(results: ReportData, with_png: bool, parallel_map: ParallelMap) -> Iterator[Drawing | None]:
+def draw_all(results: ReportData, with_png: bool) -> Iterator[Drawing | None]:
     """None for each figure that has nothing to show."""
-    results = results if parallel_map is starmap else results.detached()
     views = [View(results, cohort) for cohort in results.cohorts]
     builders = {
         prefix + name: build for view, prefix in prefixes(views).items() for name, build in figures_of(view).items()
     }
     if not results.study.develop:
         builders["verdict"] = partial(plot_verdict.forest, views[0])
-    return parallel_map(draw, [(name, build, with_png) for name, build in builders.items()])
+    return (draw(name, build, with_png) for name, build in builders.items())
 
 
 def draw(name: str, build: Builder, with_png: bool) -> Drawing | None:

@@ -34,13 +34,11 @@ def require_own_tables(folder: Path) -> None:
 
 
 def write_outputs(analysis: Analysis, folder: Path, parallel_map: ParallelMap = starmap) -> None:
-    """`parallel_map` scores the scenarios and draws the figures."""
+    """`parallel_map` scores the scenarios."""
     require_own_tables(folder)
     analysis.scoring.start(parallel_map)
-    from .page import load_ahead, write_report  # matplotlib is slow to import
+    from .page import write_report  # matplotlib is slow to import
 
-    if parallel_map is not starmap:
-        load_ahead()
     for name, csv in _CSV_FILES.items():
         frame, path = table(analysis, name), folder / f"{name}.csv"
         if len(frame) or csv.always:
@@ -49,7 +47,7 @@ def write_outputs(analysis: Analysis, folder: Path, parallel_map: ParallelMap = 
             path.unlink(missing_ok=True)
     with replacing(folder / "verdict.json") as scratch:
         scratch.write_bytes(f"{json.dumps(analysis.verdict.as_dict(), indent=2, ensure_ascii=False)}\n".encode())
-    write_report(analysis, Destination.folder(folder), parallel_map)
+    write_report(analysis, Destination.folder(folder))
     analysis.kept_fits.save()
 
 

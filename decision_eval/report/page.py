@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
-from itertools import starmap
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
@@ -23,7 +22,6 @@ from ..analysis.verdict.verdict import metric_in_words
 from ..analysis.verdict.wording import DO_GAPS_MATTER
 from ..errors import InputError, unknown
 from ..files.atomic import replacing
-from ..numerics.parallel import ParallelMap
 from ..numerics.threads import one_thread
 from . import (
     canvas,
@@ -73,14 +71,14 @@ def write_documents(
 
 
 @one_thread()
-def write_report(analysis: Analysis, to: Destination, parallel_map: ParallelMap = starmap) -> None:
+def write_report(analysis: Analysis, to: Destination) -> None:
     """The report of a comparison of methods, or of a model's development."""
     results = report_data(analysis)
     views = [View(results, cohort) for cohort in results.cohorts]
     context = {"results": results, "verdict": results.verdict, "views": views, "prefixes": prefixes(views)}
     context["title"] = results.study.title or _title(views[0])
     documents = OF_DEVELOP if results.study.develop else OF_COMPARE
-    write_documents(documents, context, draw_all(results, to.needs_png, parallel_map), to)
+    write_documents(documents, context, draw_all(results, to.needs_png), to)
 
 
 def _title(view: View) -> str:
@@ -88,12 +86,6 @@ def _title(view: View) -> str:
         return f"Imputation of {view.listed(view.facts.targets, 4)}: a comparison of methods"
     kind = "Development and external validation" if view.study.validate else "Development and internal validation"
     return f"{'Evaluation' if view.study.model_is_fixed else kind} of a prediction model for {view.labels.event}"
-
-
-def load_ahead() -> None:
-    """What is slow to load and needs no results, for the time in which workers score."""
-    for name in templates().list_templates():
-        templates().get_template(name)
 
 
 def figure(analysis: Analysis, name: str, cohort: str | None) -> Figure:

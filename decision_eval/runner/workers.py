@@ -46,7 +46,7 @@ class Workers:
         return _by_joblib(min(self.count, len(arguments)), "generator_unordered", function, arguments)
 
     def parallel_map(self) -> ParallelMap:
-        """For the scores and the figures. The workers of a study are still warm."""
+        """For the scores. The workers of a study are still warm."""
         count = min(self.count, joblib.cpu_count())
         if count == 1:
             return starmap
