@@ -1,6 +1,7 @@
 """Filling a file's gaps: one table, or draws for analysis or for testing predictions."""
 
 import warnings
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..cohort.new_data.second import outcomes_of
 from ..deployment.reader import Reading, require_a_usable_row, stacked
 from ..errors import InputError, RunError, unknown
 from ..files.table import listed
+from ..files.write import require_room
 from ..final.fit import fitted_filler
 from ..imputers.registry import FOR_ANALYSIS
 from ..missingness.masks import FEWEST_LEFT
@@ -42,9 +44,19 @@ class Imputed(NamedTuple):
 
 
 def impute(
-    analysis: Analysis, data: Any, method: Any, draws: bool, purpose: str | None, mids: bool, reading: Reading
+    analysis: Analysis,
+    data: Any,
+    method: Any,
+    draws: bool,
+    purpose: str | None,
+    mids: bool,
+    reading: Reading,
+    output: Path | None = None,
 ) -> Imputed:
-    """One table by the recommended method, or the best that imputes. Draws, by default, by multiple imputation."""
+    """One table by the recommended method, or the best that imputes. Draws, by default, by multiple imputation.
+
+    If the table is meant for an `output` that cannot hold it, that is said before anything is fitted.
+    """
     if purpose not in (None, *PURPOSES):
         raise InputError(unknown("purpose", str(purpose), PURPOSES))
     draws = draws or mids or purpose == "analysis"
@@ -57,6 +69,9 @@ def impute(
     reader = reader_of(plan)
     patients = reader.read(data, reading, range(len(plan.cohort.columns)), plan.cohort)
     require_a_usable_row(patients)
+    if output:
+        tables_written = (plan.method(name).draws(plan.study.parameters) if draws and is_multiple else 1) + mids
+        require_room(output, len(patients.table.frame) * tables_written)
     if holds := plan.method(name).holds:
         warnings.warn(f"The fitted {name} imputer holds patient data ({holds}). Protect its output.", stacklevel=3)
     y = outcomes_of(patients, plan.cohort, plan.study) if draws and is_multiple else None

@@ -70,6 +70,7 @@ def start(site: Site, request: Request, form: FormData) -> Response:
         return site.go_to(workspace, "check?changed")
     if not site.runner.is_busy(workspace):
         earlier = Run.of(workspace.folder)
+        takeaways.forget()
         shutil.rmtree(workspace.folder / takeaways.MADE, ignore_errors=True)
         if earlier and earlier.aim != aim:
             shutil.rmtree(workspace.results, ignore_errors=True)
@@ -114,6 +115,7 @@ def delete(site: Site, request: Request, form: FormData) -> Response:
     site.runner.cancel(workspace)
     shutil.rmtree(workspace.folder)
     readings.forget()
+    takeaways.forget()
     return site.go_to()
 
 

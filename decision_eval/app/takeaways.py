@@ -7,14 +7,18 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import decision_eval as de
 
+from ..analysis.filled_tables import impute
 from ..analysis.updating import UPDATES
+from ..deployment.pipeline import Pipeline
 from ..files.write import write_table
 from ..report.outputs import OUTPUTS
+from ..store import STORE
 from .workspace import Workspace, safe_name
 
 FORMATS = {"xlsx": "Excel", "csv": "CSV", "sav": "SPSS", "dta": "Stata"}
@@ -51,19 +55,37 @@ def model(workspace: Workspace, update: str | None) -> Made:
 def risks(
     workspace: Workspace, name: str, content: IO[bytes], ending: str, reading: dict[str, Any], update: str | None
 ) -> Made:
-    """The new patients' file is not kept. Recalibrated risks come from the file that `model` gives."""
+    """The new patients' file is not kept."""
     with _making(workspace) as (folder, notes), tempfile.TemporaryDirectory(dir=folder) as scratch:
         path = Path(scratch) / safe_name(name)
         with path.open("wb") as file:
             shutil.copyfileobj(content, file)
-        source = workspace.results
-        if update:
-            source = de.load(source).export(Path(scratch) / f"{path.name}.json", update=update)
-        frame, written = de.load(source).predict(path, **reading), folder / _named("risks", ending, update)
-        write_table(frame, written)
+        pipeline, of_fit = _pipeline(workspace.results, (workspace.results / STORE).stat().st_mtime_ns, update)
+        frame, patients = pipeline.predicted(path, reading)
+        written = folder / _named("risks", ending, update)
+        write_table(frame, written, like=patients.table)
     given = int(frame["risk"].notna().sum())
     why = " The last column, “problem”, says why the others have none." * (given < len(frame))
-    return Made([written], [f"{given:,} of {len(frame):,} rows have a risk.{why}", *_on_update(update), *notes])
+    return Made(
+        [written], [f"{given:,} of {len(frame):,} rows have a risk.{why}", *_on_update(update), *of_fit, *notes]
+    )
+
+
+@lru_cache(maxsize=1)
+def _pipeline(results: Path, last_changed: int, update: str | None) -> tuple[Pipeline, list[str]]:
+    """With its fit's warnings. It is kept for the next file, as a large or wide cohort's takes seconds to fit.
+
+    Recalibrated risks come from the file that `model` gives.
+    """
+    with _noting() as notes, tempfile.TemporaryDirectory(dir=results.parent / MADE) as scratch:
+        study = de.load(results)
+        pipeline = de.load(study.export(Path(scratch) / "model.json", update=update)) if update else study.pipeline()
+    return pipeline, notes
+
+
+def forget() -> None:
+    """Drops the kept pipeline, when a study is run again or deleted."""
+    _pipeline.cache_clear()
 
 
 def _named(stem: str, ending: str, update: str | None) -> str:
@@ -83,15 +105,23 @@ def filled(workspace: Workspace, ending: str, draws: bool) -> Made:
         results, path = de.load(workspace.results), folder / f"{'draws' if draws else 'filled'}.{ending}"
         reading = {name: getattr(results.study, name) for name in ("sheet", "header_row", "encoding", "decimal")}
         given = {name: value for name, value in reading.items() if value is not None}
-        write_table(results.impute(results.study.data, draws=draws, **given), path)
-    return Made([path], notes)
+        imputed = impute(results.analysis, results.study.data, None, draws, None, False, given, path)
+        write_table(imputed.frame, path, like=imputed.patients.table)
+    return Made([path], [*notes, imputed.kind])
 
 
 @contextmanager
 def _making(workspace: Workspace) -> Iterator[tuple[Path, list[str]]]:
     """Gives the folder to write in, and a list that gets the library's warnings at the end."""
-    folder, notes = workspace.folder / MADE, list[str]()
+    folder = workspace.folder / MADE
     folder.mkdir(exist_ok=True)
-    with _one_at_a_time, warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+    with _one_at_a_time, _noting() as notes:
         yield folder, notes
+
+
+@contextmanager
+def _noting() -> Iterator[list[str]]:
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield notes
     notes += dict.fromkeys(str(warning.message) for warning in caught if warning.category is UserWarning)

@@ -35,7 +35,7 @@ def impute(
     output = output.expanduser()
     results = applying.opened(folder.expanduser(), data, output)
     require_writable(output, "impute", overwrite)
-    imputed = filling.impute(results.analysis, data, method, draws, purpose, mids, reading)
+    imputed = filling.impute(results.analysis, data, method, draws, purpose, mids, reading, output)
     frame = imputed.frame
     if mids and output.suffix.lower() in (".csv", ".tsv", ".txt"):  # R would read an empty cell among words as a level
         frame = frame.astype(object).mask(frame.isna() | frame.isin([""]), "NA")

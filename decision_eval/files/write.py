@@ -12,6 +12,15 @@ from .formats import BY_SUFFIX, FORMATS
 from .table import Table
 
 
+def require_room(path: Path, rows: int) -> None:
+    """Refuses a path whose format cannot be written, or cannot hold so many rows."""
+    suffix, writable = path.suffix.lower(), [suffix for each in FORMATS for suffix in each.writers]
+    if suffix not in writable:
+        raise InputError(f"Cannot write {path.name!r}. End its name with one of: {', '.join(writable)}.")
+    if (most := BY_SUFFIX[suffix].sheet_rows) and rows > most:
+        raise InputError(f"A sheet holds {most:,} rows, and there are {rows:,}. Write a .csv file.")
+
+
 def write_table(frame: pd.DataFrame, path: str | Path, like: Table | None = None) -> None:
     """Replaces `path` atomically, in the format of its suffix.
 
@@ -19,9 +28,8 @@ def write_table(frame: pd.DataFrame, path: str | Path, like: Table | None = None
     where the format has them.
     """
     path = Path(path)
-    suffix, writable = path.suffix.lower(), [suffix for each in FORMATS for suffix in each.writers]
-    if suffix not in writable:
-        raise InputError(f"Cannot write {path.name!r}. End its name with one of: {', '.join(writable)}.")
+    require_room(path, len(frame))
+    suffix = path.suffix.lower()
     if like and not BY_SUFFIX[suffix].declares_missing_codes:
         frame = like.with_codes_as_gaps(frame)
     try:

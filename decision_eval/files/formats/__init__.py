@@ -26,6 +26,8 @@ class Format:
     """It is rows of cells, of which `header_row` names one. Other formats store their columns' names."""
     declares_missing_codes: bool = False
     """What it writes can say that a code stands for a gap. Other formats get a gap in the code's place."""
+    sheet_rows: int | None = None
+    """The most rows that it can hold below its header."""
 
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -38,6 +40,7 @@ FORMATS = (
         {".xlsx": workbook.write},
         several_tables=True,
         is_grid=True,
+        sheet_rows=1_048_575,
     ),
     Format((".parquet", ".pq"), parquet.read, {".parquet": parquet.write}),
     Format((".sav", ".zsav"), labelled.read_spss, {".sav": labelled.write_spss}, declares_missing_codes=True),

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
+from ...numerics.arrays import chunks
 from ..grid import SAMPLE, Row, from_rows
 from ..spec import FileSpec
 from ..table import Table, check_size
@@ -94,7 +95,7 @@ def write(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
         codes, distinct = pd.factorize(series.map(spelled, na_action="ignore") if series.dtype == object else series)
         stored = np.asarray(distinct, None if distinct.dtype.kind == "f" else object)
         cells = list(stored if series.dtype == object else map(spelled, stored))
-        columns.append(np.array([*cells, ""], object)[codes].tolist())
+        columns.append((np.array([*cells, ""], object), codes.astype(np.int32)))
         written += "".join(cells)
     # Without a byte-order mark, a spreadsheet misreads accents.
     encoding = like.encoding if like and like.separator else "utf-8" if written.isascii() else "utf-8-sig"
@@ -102,4 +103,5 @@ def write(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
     with path.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file, delimiter=separator, lineterminator=ending)
         writer.writerow(header)
-        writer.writerows(zip(*columns, strict=True))
+        for rows in chunks(len(frame), len(columns)):  # a large cohort's draws have millions of rows
+            writer.writerows(zip(*(spellings[codes[rows]].tolist() for spellings, codes in columns), strict=True))

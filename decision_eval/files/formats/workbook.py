@@ -4,13 +4,13 @@ import datetime
 import re
 import zipfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ...errors import InputError
-from ...numerics.arrays import Ints
+from ...numerics.arrays import Ints, chunks
 from ..grid import filled, from_rows
 from ..spec import FileSpec
 from ..table import Table, check_size
@@ -18,7 +18,6 @@ from .file import File
 from .typed import typed
 
 _MERGES_UNREADABLE = (".ods", ".xlsb")
-_SHEET_ROWS = 1_048_575
 
 
 def read(file: File, spec: FileSpec) -> Table:
@@ -79,8 +78,6 @@ def write(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    if len(frame) > _SHEET_ROWS:
-        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, and there are {len(frame):,}. Write a .csv file.")
     options = {"constant_memory": True, "remove_timezone": True, "default_date_format": "yyyy-mm-dd"}
     try:
         with Workbook(path, options) as book:
@@ -91,7 +88,8 @@ def write(frame: pd.DataFrame, path: Path, like: Table | None) -> None:
 
 def _sheet(book: Any, frame: pd.DataFrame) -> None:
     sheet, moment = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-    for row, cells in enumerate([frame.columns, *frame.to_numpy(object)]):
+    blocks = (frame.iloc[rows].to_numpy(object) for rows in chunks(*frame.shape))
+    for row, cells in enumerate(chain([frame.columns], chain.from_iterable(blocks))):
         for place, cell in enumerate(cells):
             if pd.isna(cell) is True:
                 continue
