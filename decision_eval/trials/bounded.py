@@ -6,8 +6,8 @@ moves by the whole shift, unless all its scores reach the bound. Cutting shifted
 weaken the assumption in the treatment's favour. Rubin's rules pool the ANCOVAs.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from ..columns import Column
 from ..imputers import mice
 from ..imputers.table import TrainingTable
-from ..numerics.arrays import Floats
+from ..numerics.arrays import Floats, chunks
 from ..numerics.rubin import degrees_of_freedom, rubin
 from ..seeds import seed_for
 from .conditional_means import ASSUMPTIONS
@@ -26,7 +26,7 @@ Bounds = tuple[float, float]
 
 
 def impute_arm(trial: Trial, arm: int, bounds: Bounds, draws: int, seed: int) -> Floats:
-    """The arm's completed scores, of shape (draws, its patients, visits)."""
+    """The scores for the arm's gaps, patient by patient, of shape (draws, gaps)."""
     rows = trial.arm == arm
     observed, adjustments = trial.observed[rows], trial.design[rows, trial.arms :]
     # If nobody returns after a gap, a pass from the first visit to the last is exact, so the shortest chain serves.
@@ -36,7 +36,7 @@ def impute_arm(trial: Trial, arm: int, bounds: Bounds, draws: int, seed: int) ->
     values = np.hstack([adjustments, trial.scores[rows]])
     table = TrainingTable(columns, values, seed_for(seed, arm), log_scale=False)
     chains = mice.imputer(table, draws=draws, iterations=2 if monotone else None, numbers="matching")
-    return np.array([draw.values[:, -trial.visits :] for draw in chains.training()])
+    return np.array([draw.values[:, -trial.visits :][~observed] for draw in chains.training()])
 
 
 def toward_bound(imputed: Floats, shift: float, bounds: Bounds) -> Floats:
@@ -51,8 +51,9 @@ def toward_bound(imputed: Floats, shift: float, bounds: Bounds) -> Floats:
 class BoundedImputation:
     trial: Trial
     bounds: Bounds
-    completed: Floats
-    """Under MAR, of shape (draws, patients, visits)."""
+    imputed: Sequence[Floats]
+    """Under MAR. For each visit, its gaps' scores, of shape (draws, gaps). Whole tables would not fit a large trial."""
+    _kept: dict[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(trial: Trial, bounds: Bounds, draws: int, seed: int) -> "BoundedImputation":
@@ -61,55 +62,80 @@ class BoundedImputation:
 
     @staticmethod
     def joined(trial: Trial, bounds: Bounds, by_arm: Sequence[Floats]) -> "BoundedImputation":
-        completed = np.empty((len(by_arm[0]), *trial.scores.shape))
+        patient, visit = np.nonzero(~trial.observed)
+        imputed = [np.empty((len(by_arm[0]), gaps)) for gaps in (~trial.observed).sum(axis=0)]
         for arm, draws in enumerate(by_arm):
-            completed[:, trial.arm == arm] = draws
-        return BoundedImputation(trial, bounds, completed)
+            in_arm = trial.arm[patient] == arm
+            for number, scores in enumerate(imputed):
+                scores[:, in_arm[visit == number]] = draws[:, visit[in_arm] == number]
+        return BoundedImputation(trial, bounds, imputed)
 
     def under(self, shifts: Floats, visit: int) -> Floats:
-        """One visit's scores, (draws, patients), after one assumption's shifts from `shifts_from_mar`."""
-        scores = self.completed[:, :, visit].copy()
-        attended = visits_until_dropout(self.trial.observed)
+        """One visit's imputed scores, (draws, gaps), after one assumption's shifts from `shifts_from_mar`."""
+        imputed, gaps = self.imputed[visit].copy(), ~self.trial.observed[:, visit]
+        attended = visits_until_dropout(self.trial.observed[gaps])
         for until, arm in np.argwhere(shifts[:, :, visit]):
-            group = (attended == until) & (self.trial.arm == arm)
-            scores[:, group] = toward_bound(scores[:, group], shifts[until, arm, visit], self.bounds)
-        return scores
+            group = (attended == until) & (self.trial.arm[gaps] == arm)
+            imputed[:, group] = toward_bound(imputed[:, group], shifts[until, arm, visit], self.bounds)
+        return imputed
+
+    def completed(self, imputed: Floats, visit: int) -> Iterator[Floats]:
+        """All of a visit's scores, with these in its gaps. A few draws come at a time, of shape (draws, patients)."""
+        gaps = np.flatnonzero(~self.trial.observed[:, visit])
+        for draws in chunks(len(imputed), len(self.trial)):
+            scores = np.tile(self.trial.scores[:, visit], (len(imputed[draws]), 1))
+            scores[:, gaps] = imputed[draws]
+            yield scores
 
     def effects(self, shifts: Floats, visit: int) -> dict[str, Inference]:
         """The treated arms' effects at a visit, by assumption. `shifts` are the mixed model's, for the whole trial."""
         effects = {}
         for assumption, own_shifts in zip(ASSUMPTIONS, shifts, strict=True):
-            estimates, residuals = self._ancova(self.under(own_shifts, visit))
-            # The sandwich variance, as scores that pile up at a bound vary less in one arm than in another.
-            variances = residuals**2 @ self._variance_weights
-            effects[assumption] = self._pooled(estimates, variances)
+            estimates, variances = [], []
+            for scores in self.completed(self.under(own_shifts, visit), visit):
+                own_estimates, residuals = self._ancova(scores)
+                estimates.append(own_estimates)
+                # The sandwich variance, as scores that pile up at a bound vary less in one arm than in another.
+                variances.append(residuals**2 @ self._variance_weights)
+            effects[assumption] = self._pooled(np.concatenate(estimates), np.concatenate(variances))
         return effects
 
     def room(self, arm: int, visit: int) -> Bounds:
         """The lowest and the highest shift that the arm's imputed scores have room for."""
-        imputed = self.completed[:, (self.trial.arm == arm) & ~self.trial.observed[:, visit], visit]
-        return (self.bounds[0] - imputed.mean(), self.bounds[1] - imputed.mean()) if imputed.size else (0.0, 0.0)
+        in_arm = self.trial.arm[~self.trial.observed[:, visit]] == arm
+        if not in_arm.any():
+            return 0.0, 0.0
+        mean = self.imputed[visit].mean(axis=0)[in_arm].mean()
+        return self.bounds[0] - mean, self.bounds[1] - mean
 
     def shifted(self, arm: int, visit: int, treated_by: Floats, control_by: Floats) -> Inference:
         """An arm's effect under MAR, after moving its and the control arm's imputed scores by these amounts.
 
         The shifted scores are a weighted sum of five sets: those under MAR, and each arm's distances to either bound.
-        The ANCOVA is linear, so it is run once on each set.
+        The ANCOVA is linear, so it is run once on each set, whatever the shifts.
         """
-        scores = self.completed[:, :, visit]
-        sets, shares = [scores], [np.ones(())]
+        shares = [np.ones(())]
         for moved, shift in ((arm, treated_by), (CONTROL, control_by)):
-            imputed = (self.trial.arm == moved) & ~self.trial.observed[:, visit]
-            for bound, room in zip(self.bounds, self.room(moved, visit), strict=True):
-                sets.append((bound - scores) * imputed)
-                shares.append(np.clip(shift / room, 0, 1) if room else np.zeros(()))
+            shares += [np.clip(shift / room, 0, 1) if room else np.zeros(()) for room in self.room(moved, visit)]
         weights = np.stack(np.broadcast_arrays(*shares, treated_by, control_by)[:5], axis=-1)
-        estimates, residuals = self._ancova(np.stack(sets, axis=1))
-        covariances = (residuals * self._variance_weights[:, arm - 1]) @ residuals.mT
+        if (arm, visit) not in self._kept:
+            self._kept[arm, visit] = self._effects_of_sets(arm, visit)
+        estimates, covariances = self._kept[arm, visit]
         return self._pooled(
-            np.einsum("ds,...s->d...", estimates[:, :, arm - 1], weights),
+            np.einsum("ds,...s->d...", estimates, weights),
             np.einsum("...s,dst,...t->d...", weights, covariances, weights),
         )
+
+    def _effects_of_sets(self, arm: int, visit: int) -> tuple[Floats, Floats]:
+        """By draw, the arm's effect in each of the five sets of `shifted`, and the covariance of the five."""
+        gaps = [(self.trial.arm == moved) & ~self.trial.observed[:, visit] for moved in (arm, CONTROL)]
+        estimates, covariances = [], []
+        for scores in self.completed(self.imputed[visit], visit):
+            distances = [(bound - scores) * own_gaps for own_gaps in gaps for bound in self.bounds]
+            own_estimates, residuals = self._ancova(np.stack([scores, *distances], axis=1))
+            estimates.append(own_estimates[:, :, arm - 1])
+            covariances.append((residuals * self._variance_weights[:, arm - 1]) @ residuals.mT)
+        return np.concatenate(estimates), np.concatenate(covariances)
 
     def _ancova(self, scores: Floats) -> tuple[Floats, Floats]:
         """The treated arms' effects, and the residuals, of scores whose last axis runs over the patients."""

@@ -34,7 +34,7 @@ from .reading import read_trial, spelled_as_in, trial_of
 from .settings import TRIAL_SETTINGS, TrialStudy, make_trial_study
 from .trial import Trial
 
-TRIAL_RESULTS_VERSION = 1
+TRIAL_RESULTS_VERSION = 2
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 WHOLE, LEFT_OUT, DRAWS, RESAMPLED = "whole trial", "jackknife", "bounded draws", "resampled trial"
 """The kinds of record. A slot's replicate numbers the jackknife's blocks, the arms, or the resampled trials."""
@@ -188,7 +188,7 @@ def _arrays(plan: TrialPlan, scenario: Scenario | None, number: int, kind: str) 
         return plan.whole.leaving_out(plan.whole.blocks()[number])._asdict()
     if kind == DRAWS:
         assert study.bounds
-        return {"completed": impute_arm(plan.trial, number, study.bounds, study.draws, study.seed)}
+        return {"imputed": impute_arm(plan.trial, number, study.bounds, study.draws, study.seed)}
     trial = deletion.resampled(plan.trial, rng_for(study.seed, "resample", number))
     if scenario and scenario.rate:
         rng = rng_for(study.seed, "dropout", *scenario, number)

@@ -278,7 +278,7 @@ class TrialTables:
     def _imputation(self) -> BoundedImputation | None:
         if not self.study.bounds:
             return None
-        by_arm = [self._record(DRAWS, arm).arrays["completed"] for arm in range(len(self.facts.arms))]
+        by_arm = [self._record(DRAWS, arm).arrays["imputed"] for arm in range(len(self.facts.arms))]
         return BoundedImputation.joined(self._plan.trial, self.study.bounds, by_arm)
 
     def _record(self, kind: str, number: int = 0, scenario: Scenario | None = None) -> Record:

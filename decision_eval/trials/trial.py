@@ -24,7 +24,7 @@ class Trial:
     def __len__(self) -> int:
         return len(self.scores)
 
-    @property
+    @cached_property
     def arms(self) -> int:
         return int(self.arm.max()) + 1
 

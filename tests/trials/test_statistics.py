@@ -113,14 +113,14 @@ def test_a_shift_moves_the_mean_in_full_until_all_are_at_the_bound():
 def test_bounded_draws_keep_the_recorded_scores_and_the_bounds(at_ceiling):
     trial = at_ceiling.trial
     for shifts in WholeTrial(trial).shifts[0] * 5:
-        scores = at_ceiling.under(shifts, 3)
+        [scores] = at_ceiling.completed(at_ceiling.under(shifts, 3), 3)
         assert (scores[:, trial.observed[:, 3]] == trial.scores[trial.observed[:, 3], 3]).all()
         assert 0 <= scores.min() <= scores.max() <= 100
-    assert 0.2 < (at_ceiling.completed[:, ~trial.observed] == 100).mean() < 0.8
+    assert 0.2 < (np.hstack(at_ceiling.imputed) == 100).mean() < 0.8
 
 
 def test_bounded_shifts_are_rubins_rules_over_robust_regressions(at_ceiling):
-    trial, scores = at_ceiling.trial, at_ceiling.completed[:, :, 3].copy()
+    trial, scores = at_ceiling.trial, next(at_ceiling.completed(at_ceiling.imputed[3], 3))
     for arm, shift in [(1, -12.0), (0, 2.0)]:
         group = (trial.arm == arm) & ~trial.observed[:, 3]
         scores[:, group] = toward_bound(scores[:, group], shift, (0, 100))
