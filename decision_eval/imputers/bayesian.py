@@ -100,16 +100,17 @@ class BayesianRegression:
         self._j, self._modelled, self._donors, self._used = j, modelled, donors, products.used(inputs)
         gaps, column = np.isnan(modelled), products.features.columns[j]
         self._gaps, self._observed = np.flatnonzero(gaps), np.flatnonzero(~gaps)
+        self._observed_values = modelled[None, self._observed]
         self._positions = np.arange(max(len(column.levels), 2), dtype=float)
         self._response = products.response(j, self._positions if column.categorical else None)
-        present = np.unique(modelled[self._observed]) if column.kind == "nominal" else np.empty(0)
+        present = np.unique(self._observed_values) if column.kind == "nominal" else np.empty(0)
         self._unordered = present.astype(int) if len(present) > 2 else None
         """The levels that occur, if they have no order and are more than two."""
 
     def posterior(self, products: CrossProducts, seeds: Sequence[int]) -> NormalPosterior | MatchingPosterior:
         """Given the rows where the column is observed."""
         rows, of_rows = self._observed, products.without([self._gaps])
-        values = self._modelled[None, rows]
+        values = self._observed_values
         if self._unordered is not None:
             return self._level_by_level(products, of_rows, rows, values, seeds)
         fit = products.solve(of_rows, self._response, self._used)

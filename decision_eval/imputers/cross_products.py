@@ -25,6 +25,8 @@ RIDGE = 1e-9
 """Per row. Too small to move an estimate, it makes collinear features share their effect."""
 REDUNDANT = 1e-6
 """Per row. A feature that the others leave less variance than this adds no parameter."""
+ROWS_IN_CACHE = 512
+"""So few stay in the processor's cache between being gathered and being multiplied."""
 _TOO_EXTREME = "the other columns' values are too extreme for a regression"
 
 
@@ -115,8 +117,9 @@ class CrossProducts:
         """
         remaining = (self.total if products is None else products).copy()
         for own, x, left_out in zip(remaining, self.x, cycle(rows)):
-            if len(left_out):
-                dsyrk(-1.0, x.take(left_out, axis=0).T, beta=1.0, c=own.T, lower=1, overwrite_c=1)
+            for start in range(0, len(left_out), ROWS_IN_CACHE):
+                taken = x.take(left_out[start : start + ROWS_IN_CACHE], axis=0)
+                dsyrk(-1.0, taken.T, beta=1.0, c=own.T, lower=1, overwrite_c=1)
         return remaining
 
     def solve(self, products: Floats, response: Floats, used: Bools, penalty: float = 0.0) -> LeastSquares:

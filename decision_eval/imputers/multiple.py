@@ -24,6 +24,8 @@ from .valid import ValidValues
 
 NUMBERS_AT_ONCE = 2**22
 """About as many as a group's tables may hold between them."""
+ROWS_AT_ONCE = 2**15
+"""Beyond so many, a call's own cost is negligible, and a larger group would only overflow the processor's cache."""
 
 
 class Sampler(Protocol):
@@ -150,7 +152,8 @@ class Multiple(MethodFit, Generic[C]):
         """Of the training rows. With one incomplete column, further sweeps would change nothing."""
         self._encoded = table.features.encode(table.values)
         rows, width = self._encoded.shape
-        size = max(NUMBERS_AT_ONCE // ((rows + 2 * width) * width), 1)  # the table, and two matrices for regressions
+        numbers = (rows + 2 * width) * width  # the table, and two matrices for regressions
+        size = max(min(ROWS_AT_ONCE // rows, NUMBERS_AT_ONCE // numbers), 1)
         self._groups = [range(draws)[first : first + size] for first in range(0, draws, size)]
         self._runs: dict[range, Run] = {}
         self._posteriors: dict[int, Posterior] = {}
