@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from ..numerics.arrays import Floats, Ints, Keys
+from ..numerics.arrays import Bools, Floats, Ints, Keys
 from ..seeds import seed_for
 from .base import Completed, Imputer, MethodFit, gaps_in, in_rows_with_several
-from .column_model import ColumnModel, ColumnRegression, Learner, labels, note_single_value
+from .column_model import ColumnModel, ColumnRegression, Learner, labels
 from .cross_products import CrossProducts, LeastSquares
 from .features import Features
 from .learners.linear import LinearPredictor, linear
@@ -78,6 +78,8 @@ class WarmStart:
         self._least_squares: dict[int, ColumnModel] = {}
         self._last_sweep: dict[int, Model] = {}
         """By column, the model that its next logistic regression starts from."""
+        self._terms: dict[int, tuple[Floats, Bools]] = {}
+        """By column, the response and the features that are used, as `CrossProducts.solve` takes them."""
         self._limits: dict[int, tuple[float, float]] = {}
         # A lone incomplete column needs a start only as another column's input.
         self._waiting = list(table.gaps) if len(table.gaps) == 1 else []
@@ -97,9 +99,9 @@ class WarmStart:
         if j not in self._regressions:
             self._regressions[j] = ColumnRegression(table, j, self.x, seed_for(table.seed, j), self._last_sweep.get(j))
         regression = self._regressions[j]
-        if isinstance(table, SharedTable) and not len(regression.inputs) and not note_single_value(table, j, None):
+        if isinstance(table, SharedTable) and not len(regression.inputs) and table.varies(j):
             return regression.solved_by(_without_inputs(table, j, regression.present))
-        if learner is not linear or table.columns[j].categorical or note_single_value(table, j, None):
+        if learner is not linear or table.columns[j].categorical or not table.varies(j):
             return regression.fit(name, learner, report_to)
         if j not in self._least_squares:
             self._least_squares[j] = regression.solved_by(self._equation(j, regression.inputs))
@@ -114,8 +116,10 @@ class WarmStart:
     def _equation(self, j: int, inputs: Ints) -> LinearPredictor:
         """What `linear` gives for a number, without a pass over the rows."""
         products, penalty = self._products, self.table.parameters.get(WARM_START, {}).get("penalty") or 0.0
+        if j not in self._terms:
+            self._terms[j] = products.response(j), products.used(inputs)
         observed = products.without([self.table.gaps.get(j, np.arange(0))])
-        coef = products.solve(observed, products.response(j), products.used(inputs), penalty).coef[0]
+        coef = products.solve(observed, *self._terms[j], penalty).coef[0]
         return LinearPredictor(coef[-1:], coef[None, inputs] if len(inputs) else np.zeros((1, 1)))
 
     def _update_roughly(self, j: int) -> None:
@@ -125,7 +129,7 @@ class WarmStart:
         indicators = np.eye(max(len(self.table.columns[j].levels), 2))[1:]
         fits = [products.solve(observed, products.response(j, one), used) for one in indicators]
         self._put(j, (self.x[rows] @ np.vstack([fit.coef for fit in fits]).T).clip(0, 1))
-        if len(fits) == 1 and len(inputs) and not note_single_value(self.table, j, None):
+        if len(fits) == 1 and len(inputs) and self.table.varies(j):
             self._last_sweep[j] = _discriminant(fits[0], inputs)
 
     def _update(self, j: int) -> Model:

@@ -97,7 +97,7 @@ class ColumnRegression:
 
 def note_single_value(table: TrainingTable, j: int, report_to: MethodFit | None) -> bool:
     """Whether the column has nothing to learn."""
-    single = bool(table.modelled(j).min() == table.modelled(j).max())
+    single = not table.varies(j)
     if single and report_to:
         name = table.columns[j].name
         report_to.notes.add(f"{name!r} had a single value in the training rows, which filled its gaps.")

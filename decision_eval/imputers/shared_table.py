@@ -24,7 +24,6 @@ class SharedTable(TrainingTable):
     def __init__(self, gate: Gate, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.gate = gate
-        self._inputs: dict[int, Ints] = {}
 
     @cached_property
     def features(self) -> Features:
@@ -41,15 +40,13 @@ class SharedTable(TrainingTable):
             scales.append(scale if scale > 0 else float(f"{sd:.1g}"))
         return replace(exact, centre=np.array(centres), scale=np.array(scales))
 
-    def inputs(self, j: int) -> Ints:
+    def _allowed_inputs(self, j: int) -> Ints:
         """Without those that set apart only a few of the patients who have column j."""
-        if j not in self._inputs:
-            allowed, recorded = super().inputs(j), ~np.isnan(self.values[:, j])
-            owners = self.features.owner.tolist()
-            blocks = [list(block) for _, block in groupby(allowed.tolist(), key=owners.__getitem__)]
-            usable = usable_terms(self.gate, self._unscaled, blocks, recorded)
-            self._inputs[j] = np.array(with_patients_to_spare(self.gate, usable, recorded), dtype=np.int64)
-        return self._inputs[j]
+        allowed, recorded = super()._allowed_inputs(j), ~np.isnan(self.values[:, j])
+        owners = self.features.owner.tolist()
+        blocks = [list(block) for _, block in groupby(allowed.tolist(), key=owners.__getitem__)]
+        usable = usable_terms(self.gate, self._unscaled, blocks, recorded)
+        return np.array(with_patients_to_spare(self.gate, usable, recorded), dtype=np.int64)
 
     def extremes(self, j: int) -> tuple[Floats, Floats]:
         """The outermost values give way to a round number near the one that enough patients reach."""

@@ -56,6 +56,8 @@ class TrainingTable:
         self.outcome_groups: Ints | None = None
         """By row, 1 for an event and else 0, for a method that allows for gaps being more common in one group."""
         self._modelled: dict[int, Floats] = {}
+        self._inputs: dict[int, Ints] = {}
+        self._varies: dict[int, bool] = {}
 
     def observed(self, j: int) -> Floats:
         column = self.values[:, j]
@@ -67,8 +69,19 @@ class TrainingTable:
             self._modelled[j] = self.features.modelled(j, self.observed(j))
         return self._modelled[j]
 
+    def varies(self, j: int) -> bool:
+        """Whether the column has more than one observed value."""
+        if j not in self._varies:
+            self._varies[j] = bool(self.modelled(j).min() < self.modelled(j).max())
+        return self._varies[j]
+
     def inputs(self, j: int) -> Ints:
         """The features that column j is regressed on."""
+        if j not in self._inputs:
+            self._inputs[j] = self._allowed_inputs(j)
+        return self._inputs[j]
+
+    def _allowed_inputs(self, j: int) -> Ints:
         return self.features.inputs(j)
 
     def extremes(self, j: int) -> tuple[Floats, Floats]:
