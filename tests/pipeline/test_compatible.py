@@ -10,6 +10,7 @@ from pytest import approx
 from scipy.special import expit
 
 from decision_eval.columns import Column, Derivation, Part
+from decision_eval.imputers import multiple
 from decision_eval.imputers.registry import METHODS
 from decision_eval.outcomes import TimeToEvent
 from decision_eval.pipeline.compatible import draws_for_analysis
@@ -133,3 +134,14 @@ def test_pooled_estimates_agree_with_r_within_three_monte_carlo_errors(name, pac
     # This is the error of the variance between draws, so it serves only for terms in which that matters.
     affected, error = between > 0.1 * theirs["se"] ** 2, between * np.sqrt(np.sum(2 / (counts - 1)))
     assert affected.any() and (np.abs(se**2 - theirs["se"] ** 2) < 3 * error)[affected].all()
+
+
+def test_compatible_draws_do_not_depend_on_how_the_chains_are_grouped(monkeypatch):
+    """In a Cox model each draw has its own baseline, and with unordered levels its own order of matches."""
+    columns, values, outcome, y = real_cohort("pbc")
+    site = np.where(np.arange(len(y)) % 4, np.arange(len(y)) % 3, np.nan)
+    inputs = (*columns, Column("site", "nominal", tuple("abc"))), np.column_stack([values, site]), outcome, y
+    terms = parse(" + ".join(column.name for column in inputs[0]))
+    together = draws_for_analysis(*inputs, terms, parameters=FEW).tables
+    monkeypatch.setattr(multiple, "ROWS_AT_ONCE", 1)
+    np.testing.assert_allclose(draws_for_analysis(*inputs, terms, parameters=FEW).tables, together, rtol=1e-6)
