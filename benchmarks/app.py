@@ -69,7 +69,8 @@ class User:
 
     def _timed(self, label: str, response: httpx2.Response) -> httpx2.Response:
         earlier, self.spent = self.spent, sum(self.server.cpu_times()[:2])
-        print(f"{label:42} {self.spent - earlier:8.2f} CPU s", flush=True)
+        held = self.server.memory_info().rss / 1e6
+        print(f"{label:42} {self.spent - earlier:8.2f} CPU s, then holding {held:4.0f} MB", flush=True)
         return response.raise_for_status()
 
 

@@ -60,11 +60,12 @@ def on_workload(name: str, out: Path) -> None:
     timed("impute, new patients", lambda: results.impute(second, "expected"))
     timed("impute 20 draws, the cohort", lambda: results.impute(first, draws=True))
 
-    validated = timed("compare with validate", lambda: de.compare(first, validate=second, jobs=1, **few))
+    quick = settings | {"methods": ["mode", "expected"], "jobs": 1}  # `commands` times these studies in full
+    validated = timed("compare with validate, two methods", lambda: de.compare(first, validate=second, **quick))
     for table in ("validation", "recalibration"):
         timed(f"its {table}", getattr(validated, table))
     eight = list(first.columns[:8])
-    scanned = timed("scan of eight predictors", lambda: de.scan(first, target=eight, jobs=1, **settings))
+    scanned = timed("scan of eight predictors, two methods", lambda: de.scan(first, target=eight, **quick))
     timed("its table and advice", lambda: (scanned.table(), scanned.advice()))
     timed("its plot", scanned.plot)
     timed("its report", lambda: scanned.report(out / "scan.html"))

@@ -1,5 +1,6 @@
 """What the buttons do."""
 
+import gc
 import json
 import shutil
 from collections.abc import Awaitable, Callable, Collection
@@ -103,6 +104,8 @@ def make(site: Site, request: Request, form: FormData) -> Response:
             made = takeaways.tables(workspace) if what == "tables" else takeaways.model(workspace, update)
     except de.InputError as error:
         return site.page("made", study=workspace, made=None, problems=error.problems)
+    finally:
+        gc.collect()  # a loaded study and its fits are cycles, which would pile up, at 100 MB a click for a large one
     return site.page("made", study=workspace, made=made, problems=[])
 
 
