@@ -18,7 +18,7 @@ WILD_CHANGE = 10.0
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
 BLOCK = 512
-"""Rows whose cross-products are taken together: few enough to stay in the processor's cache."""
+"""From one to two times so many rows have their cross-products taken together, and stay in the processor's cache."""
 
 
 @helper
@@ -104,9 +104,9 @@ def _cross_products(out: Any, row: int, column: int, xt: Any, weights: Any) -> N
 
     A pass makes two by four sums, as reading memory costs more than the arithmetic.
     """
-    last = len(xt) - 1
-    for start in range(0, len(weights), BLOCK):
-        rows = slice(start, start + BLOCK)
+    last, size = len(xt) - 1, len(weights) // max(len(weights) // BLOCK, 1) + 1
+    for start in range(0, len(weights), size):
+        rows = slice(start, start + size)
         w = weights[rows]
         for i in range(0, last + 1, 2):
             u, v = xt[i][rows], xt[min(i + 1, last)][rows]
@@ -142,27 +142,39 @@ def _information(information: Any, xt: Any, p: Any, w: Any, ridge: Any, scratch:
                     information[b * d + i, a * d + j] = information[b * d + j, a * d + i] = value
 
 
-@inlined
+@helper
 def _factorise(factor: Any, information: Any) -> bool:
-    """By Cholesky's method. False if it is singular."""
+    """Write its upper Cholesky factor. False if it is singular. A pass takes four earlier rows off a row."""
     for i in range(len(factor)):
-        for j in range(i + 1):
-            rest = information[i, j] - inner(factor[i][:j], factor[j][:j])
-            # A pivot that is only rounding error can give a step of zero, which would look like convergence.
-            if i == j and not rest > 1e-13 * information[i, i]:
-                return False
-            factor[i, j] = math.sqrt(rest) if i == j else rest / factor[j, j]
+        row = factor[i][i:]
+        for t in range(len(row)):
+            row[t] = information[i, i + t]
+        for k in range(0, i, 4):
+            a, b = factor[k][i:], factor[min(k + 1, i - 1)][i:]
+            c, d = factor[min(k + 2, i - 1)][i:], factor[min(k + 3, i - 1)][i:]
+            p, q, r, s = a[0], b[0] * (k + 1 < i), c[0] * (k + 2 < i), d[0] * (k + 3 < i)
+            for t in range(len(row)):
+                row[t] -= p * a[t] + q * b[t] + r * c[t] + s * d[t]
+        # A pivot that is only rounding error can give a step of zero, which would look like convergence.
+        if not row[0] > 1e-13 * information[i, i]:
+            return False
+        inverse_pivot = 1 / math.sqrt(row[0])
+        for t in range(len(row)):
+            row[t] *= inverse_pivot
     return True
 
 
 @inlined
 def _solve(step: Any, factor: Any, gradient: Any) -> None:
     for i in range(len(step)):
-        step[i] = (gradient[i] - inner(factor[i][:i], step[:i])) / factor[i, i]
-    for i in range(len(step) - 1, -1, -1):
+        step[i] = gradient[i]
+    for i in range(len(step)):
         step[i] /= factor[i, i]
-        for j in range(i):
-            step[j] -= factor[i, j] * step[i]
+        solved, later, row = step[i], step[i + 1 :], factor[i][i + 1 :]
+        for t in range(len(row)):
+            later[t] -= solved * row[t]
+    for i in range(len(step) - 1, -1, -1):
+        step[i] = (step[i] - inner(factor[i][i + 1 :], step[i + 1 :])) / factor[i, i]
 
 
 @helper
@@ -248,6 +260,6 @@ def newton(
         steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):
             reach = max(reach, _largest(change[a]))
-        has_factor, longest = reach < SAFE_CHANGE, _largest(step) * min(len(coef) / 100, 0.5)
+        has_factor, longest = True, _largest(step) * min(len(coef) / 100, 0.5)
         if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
             return False
