@@ -3,6 +3,7 @@
 Run: python -m benchmarks.calls [small] [large] [wide].
 """
 
+import resource
 import sys
 import tempfile
 import time
@@ -14,7 +15,7 @@ from typing import Any
 
 import decision_eval as de
 
-from .measure import isolated
+from .measure import isolated, megabytes
 from .untuned import WORKLOADS, trial
 
 TABLES = (
@@ -29,7 +30,8 @@ TRANSFORMERS = ("lr", "knn", "mice", "rf")
 def timed(label: str, call: Callable[[], Any]) -> Any:
     start = time.process_time()
     answer = call()
-    print(f"{label:42} {time.process_time() - start:8.3f} CPU s", flush=True)
+    seconds, peak = time.process_time() - start, megabytes(resource.getrusage(resource.RUSAGE_SELF))
+    print(f"{label:42} {seconds:8.3f} CPU s, peak so far {peak:4.0f} MB", flush=True)
     return answer
 
 

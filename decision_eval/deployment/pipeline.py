@@ -207,4 +207,5 @@ def pipeline_of(final: FinalFit, reader: Reader) -> Pipeline:
         reader = replace(reader, intake=replace(reader.intake, rare_levels=final.nameless_levels))
     filler = fitted.filler if method.fills else None
     notes = (*final.origin, *final.notes(fitting))
+    final.release()
     return Pipeline(method.name, reader, filler, decisions, notes, method.holds, cautions)

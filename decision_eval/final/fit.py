@@ -212,7 +212,10 @@ def fitted_filler(recipe: Recipe, values: Floats, method: Method, seed: int) -> 
     """The method's imputer alone, fitted on the whole cohort, and the fit's notes. It never sees the outcome."""
     without_outcome = replace(recipe, outcome=None, modelling=None)
     try:
-        fitting = Fitting(Training(without_outcome, values, None, seed), method)
-        return fitting.filler, sorted(fitting.notes())
+        training = Training(without_outcome, values, None, seed)
+        fitting = Fitting(training, method)
+        filler, notes = fitting.filler, sorted(fitting.notes())
     except ValueError as error:
         raise RunError(f"{method.name} could not be fitted on the whole cohort: {error}.") from error
+    training.release()
+    return filler, notes
