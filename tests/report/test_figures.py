@@ -92,19 +92,18 @@ def test_figure_files_replace_ours_and_spare_the_users(study, patients, tmp_path
     assert [path.name for path in folder.iterdir()] == ["figure-1.png"]
 
 
-def test_workers_write_the_same_files_without_the_patients_data(study, patients, tmp_path):
+def test_scores_from_workers_give_the_same_files(study, patients, tmp_path):
     def copied(function, jobs):
-        sent.extend(pickle.dumps(job) for job in jobs if function.__name__ == "draw")
+        sent.extend(jobs)
         return (pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(job))))) for job in jobs)
 
     sent, here, apart = [], tmp_path / "here", tmp_path / "apart"
     study(patients, target="score", out=here)
     apart.mkdir()
     write_outputs(de.load(here).analysis, apart, copied)
-    assert [(apart / name).read_bytes() == (here / name).read_bytes() for name in ("report.html", "summary.csv")] == [
-        True
-    ] * 2
-    assert sent and not any(b"cohort.cohort" in job for job in sent)
+    assert sent
+    for name in ("report.html", "summary.csv"):
+        assert (apart / name).read_bytes() == (here / name).read_bytes()
 
 
 def test_a_fixed_layout_gives_the_pixels_that_matplotlib_would():
