@@ -41,8 +41,6 @@ class RegisteredTable:
     """Whether it gains the column `cohort` even where the study has only one."""
     of_first_cohort: bool = False
     """Whether, in a validation, it tells only of the cohort that the model was developed on."""
-    in_report: bool = True
-    """Whether the report may read it. All such tables are made before workers draw the figures."""
 
     def __call__(self, analysis: Analysis, stored: StoredCohort) -> pd.DataFrame:
         described = stored.developed if self.of_first_cohort else stored
@@ -87,7 +85,7 @@ TABLES = {
     "by_gaps": RegisteredTable(_of_patients(patients.by_gaps)),
     "real_gaps": RegisteredTable(_of_patients(patients.real_gaps)),
     "gap_patterns": RegisteredTable(_of_patients(patients.gap_patterns)),
-    "dropout": RegisteredTable(_by_centre(dropout.dropout), names_cohort=True, in_report=False),
+    "dropout": RegisteredTable(_by_centre(dropout.dropout), names_cohort=True),
     "shown_dropout": RegisteredTable(_shown_dropout),
     "gaps_by_centre": RegisteredTable(_by_centre(dropout.gaps_by_centre)),
     "both_cohorts": RegisteredTable(validation.both_cohorts),

@@ -15,7 +15,7 @@ from . import words
 
 class View:
     def __init__(self, results: ReportData, cohort: CohortTables) -> None:
-        self.results, self.facts, self.tables = results, cohort.facts, cohort.tables
+        self.results, self.facts, self._table = results, cohort.facts, cohort.table
         facts = self.facts
         self.study, self.name, self.outcome = facts.study, facts.name, facts.outcome
         self.labels = facts.labels
@@ -31,7 +31,7 @@ class View:
 
     def frame(self, name: str) -> pd.DataFrame:
         """One of analysis/tables.py's TABLES."""
-        return self.tables[name]
+        return self._table(name)
 
     def rows(self, metric: str, target: str | None = None, source: str = "summary") -> pd.DataFrame:
         """Without the methods that decide for some patients only: they never share a table or figure with the rest."""
