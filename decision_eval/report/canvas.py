@@ -224,7 +224,10 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
 
 
 def fix_layout(figure: Figure) -> None:
-    """Lay it out once, and not twice more for each format that it is saved in."""
+    """Lay it out once, and not twice more for each format that it is saved in.
+
+    The ticks are chosen first, so no axis may have a locator that depends on its length.
+    """
     figure.set_dpi(DPI)  # the PNG then needs no text measured again
     FigureCanvasAgg(figure)
     for ax in figure.axes:

@@ -1,5 +1,7 @@
 """The figures of a paper about the model: effects, calibration, the decision curve, and forest plots."""
 
+import math
+import textwrap
 from collections.abc import Sequence
 from functools import partial
 
@@ -57,11 +59,12 @@ def effects(view: View) -> Figure | None:
     for place, (ax, name) in enumerate(zip(axes, names, strict=True)):
         rows = drawn[drawn["predictor"] == name]
         _effect(ax, rows.assign(level=[view.labels.level(name, level) for level in rows["level"]]))
-        ax.set(yscale="log", ylim=limits)
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if limits[1] / limits[0] < 300 else (1,)))
+        ax.set_ylim(limits)  # first, as scaling to a very wide band would overflow
+        ax.set_yscale("log")
+        ax.yaxis.set_major_locator(_ratio_ticks(*limits))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.yaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"{ratio:g}"))
-        ax.set_xlabel(canvas.short(view.labels.heading(name), 34))
+        ax.set_xlabel(textwrap.fill(canvas.short(view.labels.heading(name), 34), 24))
         if place % columns:
             ax.set_yticks([])
         else:
@@ -79,6 +82,14 @@ def _ratio_limits(curves: pd.DataFrame) -> tuple[float, float]:
     ends = pd.concat([levels["low"], levels["high"]])
     ends = ends[ends.between(lowest / 20, highest * 20)]
     return min([lowest / 1.6, *(ends / 1.1)]), max([highest * 1.6, *(ends * 1.1)])
+
+
+def _ratio_ticks(lowest: float, highest: float) -> LogLocator:
+    """1 is always among them, and they do not depend on the panel's size, which is not yet known."""
+    if highest / lowest < 300:
+        return LogLocator(subs=(1, 2, 5), numticks=10)
+    powers_of_ten = math.log10(highest) - math.log10(lowest)
+    return LogLocator(base=10.0 ** math.ceil(powers_of_ten / 6), numticks=10)
 
 
 def _effect(ax: Axes, rows: pd.DataFrame) -> None:
