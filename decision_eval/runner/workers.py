@@ -80,23 +80,22 @@ class Assisted(Workers):
                     self.count - 1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
                 )
         try:
-            yield from (result for _, result in self._shared(function, waiting))
+            yield from self._shared(function, list(waiting))
         except BrokenExecutor as failure:
             self.__exit__(failure)  # the next attempt starts others
             raise
 
     def parallel_map(self) -> ParallelMap:
-        if not self._assistants:
-            return starmap
-        return lambda function, arguments: _in_order(self._shared(function, arguments))
+        """Such a study is scored in a second or so, and here the scenarios share the records that they read."""
+        return starmap
 
-    def _shared(self, function: Callable[..., Any], arguments: Arguments) -> Iterator[tuple[int, Any]]:
-        """Each call's place and result. The assistants begin at once, and this process when it is asked for results."""
-        calls, assistants = list(arguments), self._assistants
+    def _shared(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> Iterator[Any]:
+        """Each call's result. This process takes a call whenever no assistant's result is waiting."""
+        assistants = self._assistants
         # A thread pickles what is sent. It reads a copy, as the work here fills the caches of the originals meanwhile.
         copies = cloudpickle.loads(cloudpickle.dumps(calls))
         waiting = deque(range(len(calls)))
-        returned: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
+        returned: SimpleQueue[Future[Any]] = SimpleQueue()
 
         def take() -> int | None:
             with suppress(IndexError):  # two threads take calls, so there is no asking first
@@ -111,30 +110,20 @@ class Assisted(Workers):
             except RuntimeError as error:  # they died or were dismissed, which whoever waits must learn
                 future = Future()
                 future.set_exception(error)
-            future.add_done_callback(lambda done: receive(place, done))
+            future.add_done_callback(receive)
 
-        def receive(place: int, done: Future[Any]) -> None:
-            returned.put((place, done))
+        def receive(done: Future[Any]) -> None:
+            returned.put(done)
             if done.exception() is None:
                 send()
 
-        def results() -> Iterator[tuple[int, Any]]:
-            for _ in calls:
-                if returned.empty() and (place := take()) is not None:
-                    yield place, function(*calls[place])
-                else:
-                    place, done = returned.get()
-                    yield place, done.result()
-
         for _ in range(SENT_AHEAD * (self.count - 1)):
             send()
-        return results()
-
-
-def _in_order(results: Iterator[tuple[int, Any]]) -> Iterator[Any]:
-    by_place = dict(results)
-    for place in range(len(by_place)):
-        yield by_place.pop(place)
+        for _ in calls:
+            if returned.empty() and (place := take()) is not None:
+                yield function(*calls[place])
+            else:
+                yield returned.get().result()
 
 
 def _by_joblib(count: int, order: str, function: Callable[..., Any], arguments: Arguments) -> Iterator[Any]:

@@ -37,9 +37,8 @@ def test_a_long_run_is_shared_and_goes_on_after_an_assistant_dies():
         results = list(workers.as_finished(lambda number: (number, os.getpid()), NUMBERS, lambda: True))
         assert sorted(number for number, _ in results) == list(range(12))
         assert len({process for _, process in results} - {here}) == 1
-        assert list(workers.parallel_map()(lambda number: -number, NUMBERS)) == [-number for number in range(12)]
         with pytest.raises(ZeroDivisionError):
-            list(workers.parallel_map()(lambda number: 1 / number, NUMBERS))
+            list(workers.as_finished(lambda number: 1 / number, NUMBERS, lambda: True))
 
 
 @pytest.mark.slow
