@@ -20,7 +20,8 @@ def collect_rarely() -> None:
 class _SparingLibraries:
     """Called around each collection. If a library was imported since the last, what exists is set aside for good.
 
-    An object that was set aside is still freed when nothing refers to it, and our large arrays are in no cycles.
+    An object that was set aside is still freed when nothing refers to it, unless it is part of a cycle, as a loaded
+    study is. Each library is imported once, so such objects cannot pile up.
     """
 
     def __init__(self) -> None:
