@@ -62,7 +62,8 @@ def on_workload(name: str, out: Path) -> None:
     timed("impute, new patients", lambda: results.impute(second, "expected"))
     timed("impute 20 draws, the cohort", lambda: results.impute(first, draws=True))
 
-    quick = settings | {"methods": ["mode", "expected"], "jobs": 1}  # `commands` times these studies in full
+    # `commands` times these studies in full.
+    quick: dict[str, Any] = settings | {"methods": ["mode", "expected"], "jobs": 1}
     validated = timed("compare with validate, two methods", lambda: de.compare(first, validate=second, **quick))
     for table in ("validation", "recalibration"):
         timed(f"its {table}", getattr(validated, table))
