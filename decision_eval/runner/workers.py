@@ -1,4 +1,4 @@
-"""This machine's processes, for a run's tasks and then for its scores and figures."""
+"""This machine's processes, for a run's tasks and then for its scores."""
 
 import os
 import signal
