@@ -126,9 +126,7 @@ def _completed(
     cells: Mapping[int, Floats],
     draws: int,
 ) -> Iterator[Completed]:
-    in_units = {j: features.in_units(j, cells[j]) for j in gaps}
-    for draw in range(draws):
-        yield valid.completed(values, gaps, {j: own[draw] for j, own in in_units.items()})
+    return valid.completed_draws(values, gaps, {j: features.in_units(j, cells[j]) for j in gaps}, draws)
 
 
 @dataclass(eq=False)

@@ -30,7 +30,7 @@ class SimpleImputer(Imputer):
         for j, rows in gaps.items():
             carried = j in self.previous
             cells = completed.values[rows, self.previous[j]] if carried else np.full(len(rows), self.typical[j])
-            self.valid.write(completed, rows, j, cells, self.whole)
+            self.valid.checked(j, cells[None], self.whole).write(completed, rows, j)
         self.valid.derive(completed, gaps)
         return completed
 

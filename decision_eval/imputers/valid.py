@@ -1,13 +1,28 @@
 """The values that each column can take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..columns import Column, compute_derived
-from ..numerics.arrays import Floats, Ints
+from ..numerics.arrays import Bools, Floats, Ints
 from .base import Completed, gaps_in
+
+
+class Imputations(NamedTuple):
+    """One column's valid imputations, by draw and gap."""
+
+    cells: Floats
+    clipped: Bools | None
+    """Which had left the column's bounds, if it has any."""
+
+    def write(self, into: Completed, rows: Ints, j: int, draw: int = 0) -> None:
+        into.values[:, j][rows] = self.cells[draw]
+        if self.clipped is not None:
+            into.clipped[j] = np.zeros(len(into.values), dtype=bool)
+            into.clipped[j][rows] = self.clipped[draw]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +41,17 @@ class ValidValues:
         ]
         return ValidValues(tuple(columns), *np.array(limits, dtype=float).reshape(-1, 2).T)
 
-    def write(self, into: Completed, rows: Ints, j: int, cells: Floats, whole: bool = True) -> None:
-        """Put imputations into column j: levels rounded, counts too if `whole`, and all within the limits."""
-        column = self.columns[j]
+    def checked(self, j: int, cells: Floats, whole: bool = True) -> Imputations:
+        """Column j's, by draw and gap: levels rounded, counts too if `whole`, and all within the limits."""
+        column, clipped = self.columns[j], None
         if not np.isfinite(cells).all():
             raise ValueError(f"it left gaps or infinite values in {column.name!r}")
         if column.bounds and not column.categorical:
             low, high = column.bounds
             slack = 1e-9 * (high - low) if np.isfinite(high - low) else 0.0
-            into.clipped[j] = np.zeros(len(into.values), dtype=bool)
-            into.clipped[j][rows] = (cells < low - slack) | (cells > high + slack)
-        rounded = column.categorical or (whole and column.kind == "count")
-        into.values[rows, j] = np.minimum(np.maximum(np.rint(cells) if rounded else cells, self.low[j]), self.high[j])
+            clipped = (cells < low - slack) | (cells > high + slack)
+        rounded = np.rint(cells) if column.categorical or (whole and column.kind == "count") else cells
+        return Imputations(np.minimum(np.maximum(rounded, self.low[j]), self.high[j]), clipped)
 
     def derive(self, into: Completed, gaps: Mapping[int, Ints]) -> None:
         """Replace the imputations of derived columns by what their completed parts give."""
@@ -52,11 +66,19 @@ class ValidValues:
         self, values: Floats, gaps: Mapping[int, Ints], cells: Mapping[int, Floats], whole: bool = True
     ) -> Completed:
         """`values`, with each column's `cells` written to its `gaps`."""
-        completed = Completed(values.copy())
-        for j, rows in gaps.items():
-            self.write(completed, rows, j, cells[j], whole)
-        self.derive(completed, gaps)
-        return completed
+        return next(self.completed_draws(values, gaps, {j: cells[j][None] for j in gaps}, 1, whole))
+
+    def completed_draws(
+        self, values: Floats, gaps: Mapping[int, Ints], cells: Mapping[int, Floats], draws: int, whole: bool = True
+    ) -> Iterator[Completed]:
+        """The same for `cells` with a row for each draw."""
+        checked = {j: self.checked(j, cells[j], whole) for j in gaps}
+        for draw in range(draws):
+            completed = Completed(values.copy())
+            for j, rows in gaps.items():
+                checked[j].write(completed, rows, j, draw)
+            self.derive(completed, gaps)
+            yield completed
 
     def taken_from(self, answer: Floats, values: Floats) -> Completed:
         """`values`, with its gaps filled from the full table `answer`."""
