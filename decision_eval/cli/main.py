@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, RunError
 from ..imputers.registry import FOR_DEVELOPMENT, FOR_SCAN, FOR_SENSITIVITY, METHODS
+from ..numerics.call_stack import with_deep_stack
 from ..numerics.garbage import collect_rarely
 from ..trials.settings import TRIAL_SETTINGS
 from . import deploy, launch, spelling
@@ -206,6 +207,7 @@ _commands = typer.main.get_group(app)
 spelling.learn_flags(flag for command in _commands.commands.values() for each in command.params for flag in each.opts)
 
 
+@with_deep_stack
 def main() -> None:
     # Work is spread over processes. Idle threads in a numerical library would only burn CPU time.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):

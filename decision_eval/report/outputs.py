@@ -9,6 +9,7 @@ from ..analysis.tables import TABLES, table
 from ..errors import InputError
 from ..files.atomic import replacing
 from ..files.write import write_table
+from ..numerics.call_stack import with_deep_stack
 from ..numerics.parallel import ParallelMap
 from ..trials.tables import COLUMNS as TRIAL_TABLES
 from .destination import MANUSCRIPT, Destination, was_edited
@@ -33,6 +34,7 @@ def require_own_tables(folder: Path) -> None:
         raise InputError(*problems)
 
 
+@with_deep_stack
 def write_outputs(analysis: Analysis, folder: Path, parallel_map: ParallelMap = starmap) -> None:
     """`parallel_map` scores the scenarios."""
     require_own_tables(folder)

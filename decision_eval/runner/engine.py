@@ -11,6 +11,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError, RunError
+from ..numerics.call_stack import with_deep_stack
 from ..store.records import Record, Slot
 from ..store.store import Store
 from .keys import versions
@@ -142,6 +143,7 @@ def _cluster(client: Any) -> Any:
     return Cluster(client=client)
 
 
+@with_deep_stack
 def _work(work: Work, plan: Any, task: Task, expected: Mapping[str, str]) -> tuple[Task, dict[str, Record], Timing]:
     _require_same_versions("A worker that joined later", versions(), expected)
     records, timing = timed(lambda: work.run_task(plan, task.scenario, task.replicate, task.methods))
