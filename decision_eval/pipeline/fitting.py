@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -157,7 +158,7 @@ class Fitting:
         training = self.training
         assert training.y is not None
         x, keeps_rows = None, not isinstance(self.recipe.modelling, Regression)  # as a user's classifier may
-        for draw in completed:
+        for draw in completed if training.gaps.any() else islice(completed, 1):  # without gaps, every draw is the same
             # Only the targets' columns differ between draws, and between methods.
             if x is None or keeps_rows:
                 x = training.design.matrix(draw, training.table.shared.get(Design), frozenset(self.recipe.targets))
@@ -166,8 +167,6 @@ class Fitting:
             training.table.shared[Design] = x
             self._outcomes.append(outcome.of_draw(training.y, self.recipe.columns, draw.values))
             yield x, self._outcomes[-1]
-            if not training.gaps.any():  # every draw is the same
-                return
 
     def _fit(self, x: Floats, y: Floats, names: Sequence[str], like: RiskModel | None, rows: Bools | None) -> RiskModel:
         """One model, on these `rows` or on all. The regression itself is fitted by the outcome's own `fit`."""

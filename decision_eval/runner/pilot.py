@@ -17,7 +17,7 @@ from .work import run_task
 PILOT_ROWS, FIRST_WIDTH = 5000, 32
 PATIENCE = 0.5
 """CPU seconds after which the pilot takes no more columns."""
-START_AND_REPORT = 5.0
+START_AND_REPORT = 3.5
 """Seconds to start the workers and draw the figures."""
 POOLING = 2.5
 """The cost of the draws for analysis, in folds of their method."""
