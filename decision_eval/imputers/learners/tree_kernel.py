@@ -79,7 +79,7 @@ def grow(sample: Sample, seeds: Keys, rules: Rules) -> tuple[Any, Keys]:
     data, (m, d) = _prepared(sample), sample.x.shape
     nodes = np.empty(len(seeds) * (2 * min(m, len(sample.patients) // rules.leaf) + 1), NODE)
     roots, lists = np.empty(len(seeds), u64), np.empty((2 * len(data.ordered), m + 1), u32)
-    sums = sample.counts.astype(f32), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
+    sums = sample.counts.astype(float), np.empty(m), *np.empty((2, sample.classes)), np.zeros(2 * sample.classes)
     work = lists, np.empty(m, np.uint8), np.arange(d, dtype=u32), np.empty((m + 1, 4), u64)
     bits = len(sample.patients).bit_length()
     packing = u64(bits if 2 < sample.classes <= 64 // bits else 0), np.empty(m, u64)
@@ -143,7 +143,7 @@ def _cut_classes(
     for k in range(len(shares)):
         left[k], purity = 0.0, purity + shares[k] * shares[k]
     for i in range(len(rows) - 1):
-        weight, k = np.float64(bag[rows[i]]), labels[rows[i]]
+        weight, k = bag[rows[i]], labels[rows[i]]
         left_size += weight
         if bits:
             before = _count_of(counts, k, bits)
@@ -164,7 +164,7 @@ def _two_values_numbers(rows: Any, column: Any, low: Any, bag: Any, mass: Any, m
     """For a feature's only cut, the numerator of its merit, and the left side's size."""
     left_size, left_mass = 0.0, 0.0
     for i in range(len(rows)):
-        is_left = np.float64(column[rows[i]] == low)
+        is_left = 0.0 if column[rows[i]] > low else 1.0
         left_size += is_left * bag[rows[i]]
         left_mass += is_left * mass[rows[i]]
     return (left_mass - mean * left_size) ** 2, left_size
@@ -285,14 +285,12 @@ def _grow(
             counts = u64(0)
             for i in range(len(rows)):
                 row = rows[i]
-                size += bag[row]
+                size, total = size + bag[row], total + mass[row]
                 varying |= signatures[row] ^ signatures[first]
-                if bits:
-                    counts += packed[row]
-                elif classes > 2:
-                    shares[labels[row]] += bag[row]
-                else:
-                    total += mass[row]
+            for i in range(len(rows) if bits else 0):
+                counts += packed[rows[i]]
+            for i in range(len(rows) if classes > 2 and not bits else 0):
+                shares[labels[rows[i]]] += bag[rows[i]]
             if classes == 2:
                 shares[0], shares[1] = size - total, total
             for k in range(classes):
