@@ -90,13 +90,19 @@ class KernelRows:
         self.x, self.columns, self.sigma = np.ascontiguousarray(x, f32), padded_columns(x), f32(sigma)
         self.rows, self.slot_of = aligned((len(x), self.columns.shape[1]), f32), np.full(len(x), -1)
         self._work = aligned((3, self.columns.shape[1]), f32)
+        self._zero = self._solved_afresh = np.zeros((2, len(x)))
+        """Coefficients, and the matrix times them. A fold starts near the last ones that were found from zero."""
 
     def solve(self, dual: Dual) -> tuple[Floats, float, bool]:
         """The coefficients, which sum to zero; the bias; and whether the solver converged."""
         b, (residual, up, down) = dual.start(), self._work
-        residual[: len(b)] = dual.goal
+        afresh = isinstance(dual.near, float)
+        before, fitted = self._zero if afresh else self._solved_afresh
+        residual[: len(b)] = dual.goal - fitted
         matrix = self.rows, self.slot_of, self.slot_of.max() + 1, self.x, self.columns, self.sigma
-        converged = _pairwise(*matrix, b, residual, up, down, dual.low, dual.high, dual.margin, MAX_STEPS)
+        converged = _pairwise(*matrix, b, before, residual, up, down, dual.low, dual.high, dual.margin, MAX_STEPS)
+        if afresh:
+            self._solved_afresh = np.array([b, dual.goal - residual[: len(b)]])
         return b, _bias(residual, up, down), converged
 
 
@@ -124,7 +130,8 @@ def _balance(b: Any) -> None:
 def _ranked(value: Any, position: int, last_bits: Any) -> Any:
     """A whole number that sorts as `value` does and ends in `position`, because only a plain maximum vectorises."""
     bits = float_bits(value)
-    return np.int32(((bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~last_bits) | position)
+    ordered = np.int32(bits ^ np.int32(np.int32(bits >> 31) & 0x7FFFFFFF))  # uncast, each step takes 64 bits
+    return np.int32(np.int32(ordered & ~last_bits) | np.int32(position))
 
 
 @inlined
@@ -151,6 +158,7 @@ def _pairwise(
     columns: Any,
     sigma: Any,
     b: Any,
+    before: Any,
     residual: Any,
     up: Any,
     down: Any,
@@ -161,18 +169,19 @@ def _pairwise(
 ) -> bool:
     """Sequential minimal optimisation with libsvm's second-order choice of pair.
 
-    Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t].
+    Raising b[t] gains residual[t] + up[t] per unit, and lowering it loses residual[t] + down[t]. On entry, `residual`
+    is that of the coefficients `before`.
     """
     _balance(b)
     for t in range(len(b), len(residual)):  # the padding can move neither way
         residual[t], up[t], down[t] = 0, -np.inf, np.inf
     for s in range(len(b)):
         _note_limits(up, down, s, b, low, high, margin)
-        if b[s]:
+        if b[s] != before[s]:
             slots = _computed(rows, slot_of, slots, s, x, columns, sigma)
-            row, start = rows[slot_of[s]], f32(b[s])
+            row, change = rows[slot_of[s]], f32(b[s] - before[s])
             for t in range(len(residual)):
-                residual[t] -= start * row[t]
+                residual[t] -= change * row[t]
     best, last_bits = np.int32(-(2**31)), np.int32(1)
     while last_bits < len(residual):
         last_bits = np.int32(2 * last_bits + 1)
