@@ -11,6 +11,7 @@ from ..columns import Column, header_of
 from ..disclosure import Gate
 from ..errors import RunError
 from ..files.labels import Labels
+from ..numerics.arrays import Floats
 from ..store.records import Record, Scenario, Slot
 from ..store.store import Store
 from .bounded import BoundedImputation
@@ -278,8 +279,13 @@ class TrialTables:
     def _imputation(self) -> BoundedImputation | None:
         if not self.study.bounds:
             return None
-        by_arm = [self._record(DRAWS, arm).arrays["imputed"] for arm in range(len(self.facts.arms))]
+        by_arm = [self._imputed_scores(arm) for arm in range(len(self.facts.arms))]
         return BoundedImputation.joined(self._plan.trial, self.study.bounds, by_arm)
+
+    def _imputed_scores(self, arm: int) -> Floats:
+        """By draw and gap. A folder of the first version holds the arm's whole completed tables."""
+        arrays, trial = self._record(DRAWS, arm).arrays, self._plan.trial
+        return arrays["imputed"] if "imputed" in arrays else arrays["completed"][:, ~trial.observed[trial.arm == arm]]
 
     def _record(self, kind: str, number: int = 0, scenario: Scenario | None = None) -> Record:
         return self._store.record(self._keys[Slot("", scenario, number, kind)])
