@@ -5,7 +5,6 @@ import sqlite3
 import stat
 
 import numpy as np
-import pandas as pd
 import pytest
 from filelock import FileLock
 from pandas.testing import assert_frame_equal
@@ -158,11 +157,11 @@ def test_a_failed_write_leaves_the_old_output_whole(tmp_path, monkeypatch):
     quick(out=tmp_path)
     before = (tmp_path / "summary.csv").read_text()
 
-    def half(frame, path, **_):
-        path.write_text("mechanism,ra")
+    def half(file, **_):
+        file.write("mechanism,ra")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(pd.DataFrame, "to_csv", half)
+    monkeypatch.setattr("csv.writer", half)
     with pytest.raises(de.RunError, match="No space"):
         quick(out=tmp_path)
     assert (tmp_path / "summary.csv").read_text() == before and not list(tmp_path.glob(".partial*"))
