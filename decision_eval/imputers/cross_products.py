@@ -96,9 +96,9 @@ class CrossProducts:
     def __init__(self, features: Features, x: Floats) -> None:
         """`x` has the shape (tables, rows, features), and is copied. From then on, change it through `write` alone."""
         tables, rows, width = x.shape
-        self.features, self.x = features, np.ones((tables, rows, width + 1))
+        self.features, self.x = features, np.empty((tables, rows, width + 1))
         """The features, and a last column of ones."""
-        self.x[..., :-1] = x
+        self.x[..., :-1], self.x[..., -1] = x, 1.0
         self.total = self.x.transpose(0, 2, 1) @ self.x
         self._ridge = RIDGE * rows
         self._changed = np.zeros(width + 1, dtype=bool)

@@ -26,7 +26,7 @@ class SimpleImputer(Imputer):
         yield self.completed(values, gaps_in(values, self.valid.columns, {*self.typical, *self.previous}))
 
     def completed(self, values: Floats, gaps: Mapping[int, Ints]) -> Completed:
-        completed = Completed(values.copy())
+        completed = Completed(values.copy("F"))
         for j, rows in gaps.items():
             carried = j in self.previous
             cells = completed.values[rows, self.previous[j]] if carried else np.full(len(rows), self.typical[j])

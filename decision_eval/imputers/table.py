@@ -42,8 +42,10 @@ class TrainingTable:
         )
         self.seed, self.tuned, self.parameters = seed, tuned, parameters or {}
         self.transformed, self.substantive, self.log_scale = transformed, substantive, log_scale
-        self.values, self.min_cell, self.notes = values.copy(), min_cell, set[str]()
-        self.empty = np.flatnonzero(np.isnan(values).all(axis=0)).tolist()
+        self.values = values.copy("F")
+        """Stored column by column, as nearly all work on it and on its completed copies goes down a column."""
+        self.min_cell, self.notes = min_cell, set[str]()
+        self.empty = np.flatnonzero(np.isnan(self.values).all(axis=0)).tolist()
         for j in self.empty:
             self.values[:, j] = (columns[j].bounds or (0,))[0]
             self.notes.add(f"{columns[j].name!r} was empty in the training rows, so all its gaps got the same value.")

@@ -74,7 +74,7 @@ class ValidValues:
         """The same for `cells` with a row for each draw."""
         checked = {j: self.checked(j, cells[j], whole) for j in gaps}
         for draw in range(draws):
-            completed = Completed(values.copy())
+            completed = Completed(values.copy("F"))
             for j, rows in gaps.items():
                 checked[j].write(completed, rows, j, draw)
             self.derive(completed, gaps)

@@ -22,10 +22,13 @@ def mean_of(terms: Floats | Bools, among: Floats | Bools | None = None) -> Estim
     if among is None:
         value = terms.mean(axis=-1, keepdims=True)
         return Estimate(value[..., 0], terms - value)
+    terms, among = terms.astype(float, copy=False), among.astype(float, copy=False)  # once, and not in each step
     share = among.mean(axis=-1, keepdims=True)
     share = np.where(share > 0, share, np.nan)
     value = (terms * among).mean(axis=-1, keepdims=True) / share
-    return Estimate(value[..., 0], (terms - value) * among / share)
+    influence = terms - value
+    influence *= among / share
+    return Estimate(value[..., 0], influence)
 
 
 def root_of(squares: Estimate) -> Estimate:

@@ -70,11 +70,11 @@ def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: HeldO
         new = HeldOutFold(new.patients, new.rows, with_redrawn=False)
     patients, draws = new.patients, new.filled(filler) if recorder.imputes else None
     if draws:
-        recorder.add_imputations(new.rows, draws)
+        recorder.add_imputations(new.scored, draws)
     if pipeline:
         completed = pipeline.completed(new.values, new.keys, draws if new.values is new.with_deletions else None)
         for name, risks in new.by_name(pipeline.risk_of_draws(completed, new.gaps)).items():
-            recorder.add_risks(name, new.rows, risks)
+            recorder.add_risks(name, new.places, risks)
         if patients.redrawn is not None and not new.with_redrawn:
             recorder.add_risks("redrawn", new.rows, pipeline.risk(patients.redrawn[new.rows], new.keys))
         if len(probes := patients.probes):
@@ -85,7 +85,7 @@ def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: HeldO
 def _on_training_rows(pair: Pair, rows: Bools, recorder: Recorder) -> None:
     fitting = Fitting(pair.development, recorder.method, pair.development.gaps, apparent=True)
     if recorder.imputes:
-        recorder.add_imputations(rows, fitting.completed)
+        recorder.add_imputations(recorder.masked.scored_among(rows), fitting.completed)
         recorder.group_estimates = group_estimates(recorder.masked, fitting.completed)
     if fitting.recipe.outcome:
         recorder.add_risks("risks", rows, np.array(fitting.risks))

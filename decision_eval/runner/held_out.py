@@ -10,7 +10,7 @@ from ..numerics.arrays import Bools, Floats, Ints, Keys, row_patterns
 from ..pipeline.fitted import Filler
 from ..seeds import mix, seed_for
 from ..store.records import PROBED_REPLICATES
-from ..study.masked_cohort import MaskedCohort
+from ..study.masked_cohort import MaskedCohort, ScoredRows
 
 PROBES = 256
 """Patients whom every fold's model scores, to measure how much a refit moves a risk."""
@@ -20,7 +20,7 @@ class HeldOutPatients:
     """The masked cohort as pipelines meet it, without outcomes."""
 
     def __init__(self, masked: MaskedCohort, rare_levels: RareLevels | None = None) -> None:
-        self._trial, self._rare_levels = masked, rare_levels or {}
+        self.masked, self._rare_levels = masked, rare_levels or {}
         self.with_deletions = recoded(masked.without(masked.deleted), self._rare_levels)
         self.values = masked.cohort.values if masked.missing_at == "development" else self.with_deletions
         self.keys = mix(np.arange(len(self.values), dtype=np.uint64), seed_for(masked.seed, "new patients"))
@@ -30,8 +30,8 @@ class HeldOutPatients:
     def redrawn(self) -> Floats | None:
         return (
             None
-            if self._trial.redrawn is None
-            else recoded(self._trial.without(self._trial.redrawn), self._rare_levels)
+            if self.masked.redrawn is None
+            else recoded(self.masked.without(self.masked.redrawn), self._rare_levels)
         )
 
 
@@ -41,6 +41,7 @@ class HeldOutFold:
     def __init__(self, patients: HeldOutPatients, rows: Bools, with_redrawn: bool = True) -> None:
         self.patients, self.rows, self.with_redrawn = patients, rows, with_redrawn
         self._count, self._redrawn = np.count_nonzero(rows), patients.redrawn if with_redrawn else None
+        self._others_filled: dict[Imputer | None, Floats] = {}
         self._filled: dict[tuple[Imputer, Imputer | None], list[Completed]] = {}
 
     @cached_property
@@ -56,6 +57,15 @@ class HeldOutFold:
             if self.patients.values is self.patients.with_deletions
             else self._with_redrawn(self.patients.values)
         )
+
+    @cached_property
+    def places(self) -> Ints:
+        """The `rows`, as their places in the cohort."""
+        return np.flatnonzero(self.rows)
+
+    @cached_property
+    def scored(self) -> list[ScoredRows]:
+        return self.patients.masked.scored_among(self.rows)
 
     @cached_property
     def keys(self) -> Keys:
@@ -74,10 +84,12 @@ class HeldOutFold:
         return gaps[row_patterns(gaps).first_rows]
 
     def filled(self, filler: Filler) -> list[Completed]:
-        """`masked`, by draw. The last answer is kept, as methods that differ only in training share an imputer."""
+        """`with_deletions`, by draw. The last answer is kept, as methods that differ in training alone share it."""
+        if filler.background not in self._others_filled:
+            self._others_filled[filler.background] = filler.with_others_filled(self.with_deletions, self.keys)
         if (key := (filler.imputer, filler.background)) not in self._filled:
             self._filled.clear()
-            self._filled[key] = list(filler.fill(self.with_deletions, self.keys))
+            self._filled[key] = list(filler.imputer.fill(self._others_filled[filler.background], self.keys))
         return self._filled[key]
 
     def by_name(self, risks: Floats) -> dict[str, Floats]:
@@ -97,5 +109,5 @@ class HeldOutFold:
 
     def _with_redrawn(self, values: Floats) -> Floats:
         if (redrawn := self._redrawn) is None:
-            return values[self.rows]
-        return np.vstack([values[self.rows], redrawn[self.rows][self._differing]])
+            return np.asfortranarray(values[self.rows])
+        return np.asfortranarray(np.vstack([values[self.rows], redrawn[self.rows][self._differing]]))

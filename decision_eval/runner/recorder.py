@@ -13,12 +13,12 @@ import numpy as np
 from ..errors import RunError
 from ..imputers.base import Completed, pool
 from ..imputers.registry import Method
-from ..numerics.arrays import Bools, Floats
+from ..numerics.arrays import Bools, Floats, Ints
 from ..pipeline.fitted import FittedPipeline, Thresholds
 from ..pipeline.fitting import Coefficient, Fitting
 from ..pipeline.strategies import STRATEGIES
 from ..store.records import Record
-from ..study.masked_cohort import MaskedCohort
+from ..study.masked_cohort import MaskedCohort, ScoredRows
 
 
 class Recorder:
@@ -56,23 +56,22 @@ class Recorder:
         self.notes.update({f"It gave a {warning.category.__name__}." for warning in caught})
         self.seconds += time.process_time() - start
 
-    def add_imputations(self, rows: Bools, draws: Sequence[Completed]) -> None:
-        """The draws' first rows are those marked in `rows`."""
+    def add_imputations(self, scored: Sequence[ScoredRows], draws: Sequence[Completed]) -> None:
+        """The draws start with the rows that `scored` was found among."""
         for place, j in enumerate(self.masked.cohort.targets):
-            scored = self.masked.scored[:, place] & rows
-            among_rows = np.flatnonzero(scored[rows])
+            in_cohort, among_rows = scored[place]
             cells = np.array([draw.values[:, j] for draw in draws])[:, among_rows]
-            self.arrays["imputed"][scored, place] = pool(cells, self.masked.cohort.columns[j])
-            self.arrays["drawn"][scored, place] = cells[0]
+            self.arrays["imputed"][:, place][in_cohort] = pool(cells, self.masked.cohort.columns[j])
+            self.arrays["drawn"][:, place][in_cohort] = cells[0]
             clipped = [np.count_nonzero(draw.clipped[j][among_rows]) for draw in draws if j in draw.clipped]
             self.arrays["clipped"][place] += sum(clipped) / len(draws)
 
-    def add_risks(self, name: str, rows: Bools, risks: Floats) -> None:
+    def add_risks(self, name: str, rows: Bools | Ints, risks: Floats) -> None:
         risks = np.atleast_2d(risks)
         if STRATEGIES[self.method.strategy].decides_for_everyone and not np.isfinite(risks).all():
             raise ValueError("the model gave undefined risks")
         if name not in self.arrays:
-            self.arrays[name] = np.full((len(risks), len(rows)), np.nan, dtype=np.float32)
+            self.arrays[name] = np.full((len(risks), len(self.masked.folds)), np.nan, dtype=np.float32)
         self.arrays[name][:, rows] = risks
 
     def add_probes(self, pipeline: FittedPipeline, values: Floats, fill: Callable[[], Iterable[Completed]]) -> None:

@@ -1,13 +1,20 @@
 """One replicate of one scenario: a cohort with its folds and its deleted cells."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..cohort.cohort import Cohort
 from ..numerics.arrays import Bools, Floats, Ints
 from ..pipeline.recipe import Recipe
+
+
+class ScoredRows(NamedTuple):
+    """Those of some rows in which one target's imputation is kept."""
+
+    in_cohort: Ints
+    among_rows: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,10 @@ class MaskedCohort:
     replicate: int = 0
     final_seed: int = 0
     """That of the study's final pipeline, so that a fit on the whole cohort is the one that users get."""
+
+    def scored_among(self, rows: Bools) -> list[ScoredRows]:
+        """By target."""
+        return [ScoredRows(np.flatnonzero(own & rows), np.flatnonzero(own[rows])) for own in self.scored.T]
 
     def without(self, cells: Bools) -> Floats:
         values = self.cohort.values.copy()
