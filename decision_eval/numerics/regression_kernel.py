@@ -18,7 +18,7 @@ WILD_CHANGE = 10.0
 SEPARATED = 1e-7
 """A large step that moves no row away from its outcome, by even this share, shows that there is no maximum."""
 MANY_TERMS = 20
-"""With so many, a new curvature costs enough that the last is worth trying even after a long step."""
+"""With so many, a new curvature costs enough that the last is worth trying, even far from the maximum."""
 BLOCK = 512
 """From one to two times so many rows have their cross-products taken together, and stay in the processor's cache."""
 
@@ -262,7 +262,7 @@ def newton(
         steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):
             reach = max(reach, _largest(change[a]))
-        has_factor = reach < SAFE_CHANGE or len(coef) >= MANY_TERMS
+        has_factor = primed or len(coef) >= MANY_TERMS
         longest = _largest(step) * min(len(coef) / 100, 0.5)
         if len(eta) == 1 and not penalised and reach > SAFE_CHANGE and _separates(change[0], y, reach):
             return False
