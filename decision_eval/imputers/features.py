@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..columns import Column, derived_places
-from ..numerics.arrays import Floats, Ints
+from ..numerics.arrays import Bools, Floats, Ints
 from .problem import Feature
 
 
@@ -55,10 +55,6 @@ class Features:
     def described(self) -> list[Feature]:
         parts = zip(self.owner.tolist(), self.centre.tolist(), self.scale.tolist(), strict=True)
         return [Feature(self.columns[j], centre, scale) for j, centre, scale in parts]
-
-    @cached_property
-    def _visit(self) -> Ints:
-        return np.array([column.visit for column in self.columns])[self.owner]
 
     def unscaled(self, values: Floats) -> Floats:
         """The features before they are standardised. A gap gives NaN in each of its features."""
@@ -121,14 +117,17 @@ class Features:
 
     def inputs(self, j: int) -> Ints:
         """The features that may predict column j: not its own, a later visit's, or those computed from it."""
-        allowed = (self.owner != j) & (self._visit <= self.columns[j].visit)
-        for k, parts in self._parts.items():
-            allowed[self.blocks[k]] &= j not in parts
-        return np.flatnonzero(allowed)
+        return np.flatnonzero(~self.barred[j])
 
     @cached_property
-    def _parts(self) -> dict[int, set[int]]:
-        return {k: with_parts(self.columns, [k]) for k, column in enumerate(self.columns) if column.derived}
+    def barred(self) -> Bools:
+        """By column and feature, whether the feature is none of the column's `inputs`."""
+        visits = np.array([column.visit for column in self.columns])
+        barred = (self.owner == np.arange(len(visits))[:, None]) | (visits[self.owner] > visits[:, None])
+        for k, column in enumerate(self.columns):
+            if column.derived:
+                barred[sorted(with_parts(self.columns, [k])), self.blocks[k]] = True
+        return barred
 
 
 def with_parts(columns: Sequence[Column], places: Iterable[int]) -> set[int]:

@@ -30,7 +30,7 @@ class RowPatterns(NamedTuple):
 
 def row_patterns(marks: Bools) -> RowPatterns:
     """Each row is packed into one value, which sorts far quicker than its marks. A spare bit allows for no columns."""
-    packed = np.ascontiguousarray(np.packbits(np.c_[marks, np.zeros(len(marks), bool)], axis=1))
+    packed = np.ascontiguousarray(np.packbits(np.column_stack([marks, np.zeros(len(marks), bool)]), axis=1))
     rows = packed.view(f"V{packed.shape[1]}").ravel()
     _, first_rows, of_row, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
     return RowPatterns(first_rows, of_row, counts)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...cohort.new_data.form import field_limits
@@ -37,7 +38,7 @@ def _drawing(file: ModelFile) -> dict[str, Any]:
         tables[draws] = {"strata": fixed_table(dimensions, draws).tolist(), "scores": normal_scores(draws).tolist()}
     return {
         "order": distribution.order,
-        "barred": [distribution.barred(j).tolist() for j in range(columns)],
+        "barred": [np.flatnonzero(own).tolist() for own in distribution.features.barred],
         "precision": distribution.precision.tolist(),
         "farthest": FARTHEST,
         "tables": tables,

@@ -109,10 +109,6 @@ class BlankDistribution(Imputer):
     def precision(self) -> Floats:
         return np.linalg.inv(self.covariance)
 
-    def barred(self, j: int) -> Ints:
-        """The features that column j is never drawn from: its own, later visits', and those computed from it."""
-        return np.delete(np.arange(len(self.covariance)), self.features.inputs(j))
-
     def _completed(self, values: Floats, blank: Bools, strata: Strata) -> Completed:
         draw, several = _Draw(self, values, blank, strata), blank.sum(axis=1) > 1
         for places in self.by_visit:
@@ -219,16 +215,14 @@ class _Draw:
         rest are -inv(P[U, U]) @ P[U, :], and their covariance is inv(P[U, U]). So only a small matrix is inverted.
         """
         precision, block = self.distribution.precision, self.encoding.blocks[j]
-        absent = undrawn.copy()
-        absent[:, self.distribution.barred(j)] = True
+        absent, patients = undrawn | self.encoding.barred[j], np.arange(len(undrawn))[:, None]
         # Each patient's absent features come first. The rest pad the matrices to one size, as rows of the identity.
         places = np.argsort(~absent, axis=1, kind="stable")[:, : absent.sum(axis=1).max()]
-        real = np.take_along_axis(absent, places, axis=1)
+        real = absent[patients, places]
         among_absent = precision[places[:, :, None], places[:, None, :]]
         among_absent = np.where(real[:, :, None] & real[:, None, :], among_absent, np.eye(places.shape[1]))
         is_own = places[:, :, None] == np.arange(block.start, block.stop)
         covariances = np.zeros((len(absent), block.stop - block.start, len(precision)))
-        solved = np.linalg.solve(among_absent, is_own.astype(float))
-        np.put_along_axis(covariances, places[:, None], solved.swapaxes(1, 2), axis=2)
+        covariances[patients, :, places] = np.linalg.solve(among_absent, is_own.astype(float))
         slopes = -(covariances.reshape(-1, len(precision)) @ precision).reshape(covariances.shape)
         return slopes * ~absent[:, None], covariances[:, 0, block.start, None]
