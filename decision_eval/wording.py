@@ -50,7 +50,11 @@ def capitalised(text: str) -> str:
 
 
 def span(seconds: float) -> str:
-    """A duration, in the unit that suits it."""
+    """A duration, in the unit that suits it.
+
+    >>> span(0.2), span(45), span(600), span(9000)
+    ('1 s', '45 s', '10 min', '2.5 h')
+    """
     if seconds < 120:
-        return f"{seconds:.0f} s"
+        return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
