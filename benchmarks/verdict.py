@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 
 from decision_eval import metrics
 from decision_eval.numerics.threads import one_thread
@@ -40,7 +40,6 @@ BLANKED = ["worst one", "half", "all"]
 Row = dict[str, Any]
 
 
-@one_thread()
 def judged(population: Population, size: int, draw: int, cache: Path, **settings: Any) -> tuple[Row, list[Row]]:
     """One cohort's regrets, and a row for each interval that should cover a metric's true value."""
     cohort = StudiedCohort(population, size, draw, cache, **settings)
@@ -86,7 +85,8 @@ def _on_new_patients(cohort: StudiedCohort, scenario: Scenario, method: str) -> 
 
 def measure(cohorts: Sequence[tuple[Population, int, int]], cache: Path, jobs: int = 1, **settings: Any) -> Any:
     """The table of cohorts, and that of intervals."""
-    found = Parallel(jobs)(delayed(judged)(*cohort, cache, **settings) for cohort in cohorts)
+    with one_thread(), parallel_config("loky", inner_max_num_threads=1):
+        found = Parallel(jobs)(delayed(judged)(*cohort, cache, **settings) for cohort in cohorts)
     return pd.DataFrame([row for row, _ in found]), pd.DataFrame([row for _, rows in found for row in rows])
 
 
