@@ -223,6 +223,13 @@ def name_columns(ax: Axes, names: Sequence[str], pick: str | None, labelled: boo
         ax.annotate(short(name, 17), (column, 0), (0, -5), weight="bold" if name == pick else "normal", **place)
 
 
+def name_levels(ax: Axes, places: Sequence[int], levels: Sequence[str], room: int) -> None:
+    """A category's levels under an axis that has `room` for so many characters. They slant if they would touch."""
+    slanted: Look = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    style = slanted if max(map(len, levels)) > room // len(levels) else {}
+    ax.set_xticks(places, [short(level, 18) for level in levels], size=7.5, **style)
+
+
 def fix_layout(figure: Figure) -> None:
     """Lay it out once, and not twice more for each format that it is saved in.
 

@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -96,12 +95,10 @@ def _effect(ax: Axes, rows: pd.DataFrame) -> None:
     ax.axhline(1, **_GUIDE)
     if rows["level"].any():
         rows = rows[:MOST_LEVELS]
-        places, room = np.arange(len(rows)), 30 // len(rows)
+        places = range(len(rows))
         ax.vlines(places, rows["low"], rows["high"], color=COLOURS[0])
         ax.plot(places, rows["ratio"], "o", color=COLOURS[0], markersize=4.5)
-        slanted: Look = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-        style = slanted if rows["level"].str.len().max() > room else {}
-        ax.set_xticks(places, [canvas.short(level, 18) for level in rows["level"]], size=7.5, **style)
+        canvas.name_levels(ax, places, rows["level"].tolist(), room=30)
         ax.set_xlim(-0.6, len(rows) - 0.4)
     else:
         ax.fill_between(rows["x"], rows["low"], rows["high"], **_BAND)

@@ -9,7 +9,7 @@ from ..analysis.highlights import within
 from ..analysis.performance.curves import TREAT_ALL
 from ..analysis.report_data import REFERENCE
 from . import words
-from .canvas import GREY, INK, Look, dot, label_metric, look, panels, short, title
+from .canvas import GREY, INK, Look, dot, label_metric, look, name_levels, panels, short, title
 from .view import View
 
 KNOWN = "#cfd6dd"
@@ -112,5 +112,5 @@ def distributions(view: View, target: str) -> Figure | None:
         ax.spines["left"].set_visible(False)
         if levels:
             ticks = range(0, len(levels), math.ceil(len(levels) / 5))
-            ax.set_xticks(ticks, [short(levels[i], max(28 // len(ticks), 8)) for i in ticks], size=7.5)
+            name_levels(ax, ticks, [levels[i] for i in ticks], room=96 // columns)
     return figure

@@ -122,3 +122,10 @@ def test_a_fixed_layout_gives_the_pixels_that_matplotlib_would():
         canvas.fix_layout(fixed)
         ours = io.BytesIO(canvas.png(fixed, "test"))
     assert np.array_equal(Image.open(ours), Image.open(plain))
+
+
+def test_long_levels_stay_readable_under_the_distributions(study, patients, tmp_path):
+    habits = ["never", "once did, not now", "smokes every day"]
+    cohort = patients.assign(smoking=np.resize(habits, len(patients)))
+    write_report(study(cohort, target="smoking", methods=["mode", "lr"]).analysis, Destination(figures=tmp_path))
+    assert set(habits) <= set(ElementTree.parse(tmp_path / "distributions.svg").getroot().itertext())
