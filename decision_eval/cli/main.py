@@ -13,6 +13,7 @@ from ..errors import InputError, RunError
 from ..imputers.registry import FOR_DEVELOPMENT, FOR_SCAN, FOR_SENSITIVITY, METHODS
 from ..numerics.call_stack import with_deep_stack
 from ..numerics.garbage import collect_rarely
+from ..numerics.parallel import ONE_THREAD
 from ..trials.settings import TRIAL_SETTINGS
 from . import deploy, launch, spelling
 from .flags import (
@@ -209,9 +210,7 @@ spelling.learn_flags(flag for command in _commands.commands.values() for each in
 
 @with_deep_stack
 def main() -> None:
-    # Work is spread over processes. Idle threads in a numerical library would only burn CPU time.
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[name] = "1"
+    os.environ.update(ONE_THREAD)
     collect_rarely()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {spelling.in_flags(str(message))}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

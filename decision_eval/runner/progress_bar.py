@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from ..wording import span
 
 LOG_SECONDS = 10
+REDRAW_SECONDS = 0.1
 
 
 @contextmanager
@@ -16,22 +17,26 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[int, int, float, float, flo
     """Gives the function that shows a run's state."""
     console = Console(stderr=True, quiet=not wanted, highlight=False, emoji=False)
     live = wanted and console.is_terminal
-    logged = 0.0
-    with Progress(BarColumn(), TextColumn("{task.description}"), console=console, disable=not live) as bars:
+    shown = 0.0
+    # No thread of its own redraws the bar, so that assistants can be forked (workers.py).
+    columns = BarColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=console, disable=not live, auto_refresh=False) as bars:
         bar = bars.add_task("", total=1, visible=False)
 
         def show(done: int, total: int, share: float, seconds: float, seconds_left: float | None) -> None:
-            nonlocal logged
+            nonlocal shown
             if not done:
                 console.print(f"{total:,} tasks to run" if total else "All tasks are already in the store")
-                logged = 0.0
+                shown = 0.0
                 return
             text = f"{done:,} of {total:,} tasks in {span(seconds)}"
             if seconds_left:
                 text += f", about {span(seconds_left)} left"
-            bars.update(bar, completed=share, description=text, visible=True)
-            if not live and (seconds - logged > LOG_SECONDS or done == total):
-                console.print(text)
-                logged = seconds
+            if seconds - shown > (REDRAW_SECONDS if live else LOG_SECONDS) or done == total:
+                shown = seconds
+                if live:
+                    bars.update(bar, completed=share, description=text, visible=True, refresh=True)
+                else:
+                    console.print(text)
 
         yield show

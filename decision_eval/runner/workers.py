@@ -1,7 +1,9 @@
 """This machine's processes, for a run's tasks and then for its scores."""
 
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -17,12 +19,9 @@ import joblib
 from joblib.externals.loky import ProcessPoolExecutor
 
 from ..numerics.garbage import collect_rarely
-from ..numerics.parallel import ParallelMap
+from ..numerics.parallel import ONE_THREAD, ParallelMap
 
 Arguments = Iterable[tuple[Any, ...]]
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
 SENT_AHEAD = 2
 """The calls that each assistant holds, so that it has the next one at hand."""
 
@@ -76,8 +75,9 @@ class Assisted(Workers):
         while waiting and not self._assistants:
             yield function(*waiting.popleft())
             if waiting and self.count > 1 and is_long():
+                context = multiprocessing.get_context("fork") if _may_fork() else None
                 self._assistants = ProcessPoolExecutor(
-                    self.count - 1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+                    self.count - 1, context=context, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
                 )
         try:
             yield from self._shared(function, list(waiting))
@@ -124,6 +124,14 @@ class Assisted(Workers):
                 yield function(*calls[place])
             else:
                 yield returned.get().result()
+
+
+def _may_fork() -> bool:
+    """Whether an assistant may start as a copy of this process, with its libraries already loaded.
+
+    A copy would wait for ever for a lock that another thread held, and the system libraries of macOS start threads.
+    """
+    return sys.platform == "linux" and threading.active_count() == 1 and ONE_THREAD.items() <= os.environ.items()
 
 
 def _by_joblib(count: int, order: str, function: Callable[..., Any], arguments: Arguments) -> Iterator[Any]:

@@ -22,7 +22,7 @@ from ..table import Table, check_size
 from ..text import as_text, text_of
 from .file import File
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 
 
 def read(file: File, spec: FileSpec) -> Table:
