@@ -15,6 +15,7 @@ from .features import Features
 from .learners.linear import LinearPredictor, linear
 from .problem import Model
 from .registry import WARM_START
+from .sample import products
 from .shared_table import SharedTable
 from .table import TrainingTable
 from .valid import ValidValues
@@ -87,6 +88,8 @@ class WarmStart:
             for j in table.gaps:
                 if table.columns[j].categorical and sweep < SWEEPS - 1:
                     self._update_roughly(j)
+                elif not table.columns[j].categorical and table.varies(j) and len(table.inputs(j)):
+                    self._update_number(j)
                 else:
                     self._last_sweep[j] = self._update(j)
                     del self._regressions[j]
@@ -108,26 +111,39 @@ class WarmStart:
         return self._least_squares[j]
 
     def provisional(self, j: int) -> Provisional:
+        return Provisional(self.model(j, WARM_START, linear), *self._limits_of(j))
+
+    def _limits_of(self, j: int) -> tuple[float, float]:
         if j not in self._limits:
             lowest, highest = (self.table.features.modelled(j, end) for end in self.table.extremes(j))
             self._limits[j] = float(lowest.mean()), float(highest.mean())
-        return Provisional(self.model(j, WARM_START, linear), *self._limits[j])
+        return self._limits[j]
 
     def _equation(self, j: int, inputs: Ints) -> LinearPredictor:
         """What `linear` gives for a number, without a pass over the rows."""
-        products, penalty = self._products, self.table.parameters.get(WARM_START, {}).get("penalty") or 0.0
+        coef = self._coefficients(j)
+        return LinearPredictor(coef[0, -1:], coef[:, inputs] if len(inputs) else np.zeros((1, 1)))
+
+    def _coefficients(self, j: int) -> Floats:
+        """One row, with a number for each column of `x`."""
+        cross, penalty = self._products, self.table.parameters.get(WARM_START, {}).get("penalty") or 0.0
         if j not in self._terms:
-            self._terms[j] = products.response(j), products.used(inputs)
-        observed = products.without([self.table.gaps.get(j, np.arange(0))])
-        coef = products.solve(observed, *self._terms[j], penalty).coef[0]
-        return LinearPredictor(coef[-1:], coef[None, inputs] if len(inputs) else np.zeros((1, 1)))
+            self._terms[j] = cross.response(j), cross.used(self.table.inputs(j))
+        observed = cross.without([self.table.gaps.get(j, np.arange(0))])
+        return cross.solve(observed, *self._terms[j], penalty).coef
+
+    def _update_number(self, j: int) -> None:
+        """As `_update` does, but without making a model that the next sweep would discard."""
+        predicted = products(self.x.take(self.table.gaps[j], axis=0), self._coefficients(j))[:, 0]
+        low, high = self._limits_of(j)
+        self._put(j, np.minimum(np.maximum(predicted, low), high))
 
     def _update_roughly(self, j: int) -> None:
         """Class probabilities by least squares: they only start the last sweep, whose logistic fits cost far more."""
-        products, rows, inputs = self._products, self.table.gaps[j], self.table.inputs(j)
-        observed, used = products.without([rows]), products.used(inputs)
+        cross, rows, inputs = self._products, self.table.gaps[j], self.table.inputs(j)
+        observed, used = cross.without([rows]), cross.used(inputs)
         indicators = np.eye(max(len(self.table.columns[j].levels), 2))[1:]
-        fits = [products.solve(observed, products.response(j, one), used) for one in indicators]
+        fits = [cross.solve(observed, cross.response(j, one), used) for one in indicators]
         self._put(j, (self.x[rows] @ np.vstack([fit.coef for fit in fits]).T).clip(0, 1))
         if len(fits) == 1 and len(inputs) and self.table.varies(j):
             self._last_sweep[j] = _discriminant(fits[0], inputs)

@@ -78,7 +78,8 @@ class CompatibleMice(Mice):
     def sweep(self, chains: CrossProducts, run: Run, sweep: int, keys: Keys) -> None:
         if sweep < PLAIN_SWEEPS:
             return super().sweep(chains, run, sweep, keys)
-        table, values = self.table, np.tile(self.table.values, (len(run.draws), 1, 1))
+        table = self.table
+        values = np.tile(table.values.T, (len(run.draws), 1, 1)).swapaxes(1, 2)  # stored by column, as `table` is
         for j, rows in table.gaps.items():
             values[:, rows, j] = self._in_units(j, run.cells[j])
         model = self.model.drawn(values, run.rngs)

@@ -54,11 +54,13 @@ def fit_logistic(
     start: Floats | None = None,
     tolerance: float = 1e-6,
     start_information: Floats | None = None,
+    exact_information: bool = True,
 ) -> Fit:
     """Maximise the log-likelihood minus sum(penalty * coef**2) / 2, with a penalty per column or one for all.
 
     `design` brings its own intercept, and its columns should be on a scale near 1. Convergence is quadratic, so the
     coefficients' error is about the square of `tolerance`. `start_information`, from a fit to similar rows, saves time.
+    Without `exact_information`, the fit's may be that of an earlier step, so it can give no variances.
     """
     from .regression_kernel import newton  # numba takes half a second to load, and not every command fits a model
 
@@ -70,7 +72,7 @@ def fit_logistic(
     ridge[:], by_row[0], by_row[1] = penalty, y, 1.0 if weights is None else weights
     information = np.empty((k * d, k * d)) if start_information is None else start_information.copy()
     given = for_kernel(design.T), by_row, ridge.ravel(), float(tolerance), start_information is not None
-    converged = newton(coef, step, information, *given, np.empty((k * d + 1, k * d)))
+    converged = newton(coef, step, information, *given, exact_information, np.empty((k * d + 1, k * d)))
     return Fit(coef if k == 1 else coef.reshape(k, d), information, step, converged)
 
 

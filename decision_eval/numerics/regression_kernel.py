@@ -208,7 +208,16 @@ def _share_that_gains(eta: Any, change: Any, reach: float, by_row: Any, coef: An
 
 @kernel
 def newton(
-    coef: Any, step: Any, information: Any, xt: Any, by_row: Any, ridge: Any, tolerance: float, primed: bool, work: Any
+    coef: Any,
+    step: Any,
+    information: Any,
+    xt: Any,
+    by_row: Any,
+    ridge: Any,
+    tolerance: float,
+    primed: bool,
+    exact_information: bool,
+    work: Any,
 ) -> bool:
     """Improve `coef` in place, leave the last `step` and `information`, and say whether it converged.
 
@@ -244,20 +253,21 @@ def newton(
         if steps == (60 if penalised else 25):
             return False
 
-        # An earlier curvature serves while its steps shrink fast enough. Only the true one can end the fit.
+        # An earlier curvature serves while its steps shrink fast enough. Their error is then no more than their size,
+        # where that of a true Newton step is its square.
         is_newton = True
         if has_factor:
             _solve(step, factor, gradient)
-            is_newton = not tolerance / 4 < _largest(step) < longest
+            is_newton = not _largest(step) < longest or (exact_information and _largest(step) <= tolerance / 4)
         if is_newton:
             _information(information, xt, p, w, ridge, scratch)
             if not _factorise(factor, information):
                 return False
             _solve(step, factor, gradient)
-            if _largest(step) < tolerance:
-                for i in range(len(coef)):
-                    coef[i] += step[i]
-                return True
+        if _largest(step) < (tolerance if is_newton else 0.0 if exact_information else tolerance**2):
+            for i in range(len(coef)):
+                coef[i] += step[i]
+            return True
         _linear(change, step, xt)
         steps, share, reach, checked = steps + is_newton, 1.0, 0.0, False
         for a in range(len(eta)):

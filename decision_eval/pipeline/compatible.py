@@ -59,7 +59,7 @@ class CompatibleModel:
     def _drawn_on(self, values: Floats, rng: np.random.Generator) -> tuple[OutcomeModel, Floats, Floats]:
         """One draw's model, its slopes for the design's columns before they are scaled, and its linear predictors."""
         design, known = self._design, self._known
-        completed = values[:, : len(self._cohort_columns)].copy()
+        completed = values[:, : len(self._cohort_columns)].copy("F")
         compute_derived(completed, self._cohort_columns, self._gaps)
         x, y = design.matrix(Completed(completed)), self._y[known]
         x = x if known.all() else x.T.compress(known, axis=1).T  # still by column, as the fit wants it

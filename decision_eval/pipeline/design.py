@@ -269,11 +269,11 @@ def _level_numbers(factor: Factor, column: Column, codes: Codes) -> Floats:
 def _moments(bases: Sequence[Basis], values: Floats) -> tuple[float, float]:
     if all(basis.is_dummy for basis in bases):
         return 0.0, 1.0
-    seen = ~np.isnan(values[:, [basis.place for basis in bases]]).any(axis=1)
-    if not seen.any():
+    lacking = reduce(np.logical_or, (np.isnan(values[:, basis.place]) for basis in bases))
+    if not len(raw := product_of(bases, Completed(values))[~lacking]):
         return 0.0, 1.0
-    raw = product_of(bases, Completed(values))[seen]
-    centre, spread = float(raw.mean()), float(raw.std())
+    centre = float(raw.sum()) / len(raw)
+    spread = (float(np.square(raw - centre).sum()) / len(raw)) ** 0.5  # several times as quick as `std`
     return centre, spread if spread > 1e-12 * abs(centre) else 1.0
 
 

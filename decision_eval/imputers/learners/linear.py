@@ -61,7 +61,7 @@ class Linear(Learner):
             if near and len(near.coef) == self.classes:
                 start = np.column_stack([near.intercept + near.coef @ centre, near.coef])[1:]
             design, weights = with_intercept(centred), sample.counts.astype(float)
-            fit = fit_logistic(design, sample.y, self.classes, ridge, weights, start, 1e-3)
+            fit = fit_logistic(design, sample.y, self.classes, ridge, weights, start, 1e-3, exact_information=False)
             coef, converged = np.vstack([np.zeros(len(ridge)), fit.coef]), fit.converged
         else:
             coef, converged = _quasi_newton(centred, sample, penalty)
