@@ -14,7 +14,7 @@ Scores = Callable[[Floats], Floats]
 Part = TypeVar("Part")
 LARGEST = 200_000
 """Scores in one answer that is kept."""
-MOST_SHARED_CELLS = 50_000
+MOST_SHARED_CELLS = 3_000_000
 _answers = ContextVar[dict[tuple[Hashable, bytes], Any] | None]("answers", default=None)
 
 
@@ -44,9 +44,12 @@ def answer(scores: Scores, x: Floats) -> Floats:
     return found
 
 
-def shared_by_methods(name: Hashable, x: Floats, parts: Iterable[Part]) -> Iterable[Part]:
-    """`parts`, which are made lazily from the rows `x`, or else those that another method made under this name."""
-    if (answers := _answers.get()) is None or x.size > MOST_SHARED_CELLS:
+def shared_by_methods(name: Hashable, x: Floats, copies: int, parts: Iterable[Part]) -> Iterable[Part]:
+    """`parts`, which are made lazily from the rows `x`, or else those that another method made under this name.
+
+    They hold at most so many `copies` of each row.
+    """
+    if (answers := _answers.get()) is None or x.size * copies > MOST_SHARED_CELLS:
         return parts
     key = name, _digest(x)
     if key not in answers:

@@ -72,12 +72,9 @@ class FittedPipeline:
 
     def risk_of_draws(self, draws: Iterable[Completed], gaps: Bools) -> Floats:
         """In single precision, as the store keeps risks, so that a decision at the threshold is the same in both."""
-        if averaging := self.filler.averaging:
-            return averaging.risk(self._risk_of_tables, draws, gaps).astype(np.float32)
-        return self._risk_of_tables(draws, gaps).astype(np.float32)
-
-    def _risk_of_tables(self, draws: Iterable[Completed], gaps: Bools) -> Floats:
-        return self.strategy.risk(self._matrices(draws), gaps)
+        if (averaging := self.filler.averaging) and gaps[:, averaging.columns].any():
+            return averaging.risk(self.design, self.strategy, list(draws), gaps).astype(np.float32)
+        return self.strategy.risk(self._matrices(draws), gaps).astype(np.float32)
 
     def _matrices(self, draws: Iterable[Completed]) -> Iterator[Floats]:
         """Each overwrites the last."""

@@ -120,7 +120,7 @@ class Fitting:
         }
 
     def notes(self) -> set[str]:
-        parts = (self.training.background, self.training.table, self.training_imputer, self._outcome_free_imputer)
+        parts = (self.training.background.table, self.training.table, self.training_imputer, self._outcome_free_imputer)
         return self._notes.union(*(part.notes for part in parts if part))
 
     @cached_property

@@ -7,15 +7,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..imputers.base import Imputer, MethodFit
+from ..imputers.base import MethodFit
 from ..imputers.integrated.distribution import DRAWS_IN_FOLDS, BlankDistribution
-from ..imputers.registry import BACKGROUND, FOR_BLANKS, METHODS, USUAL_PRACTICE, Method
+from ..imputers.registry import FOR_BLANKS, METHODS, USUAL_PRACTICE, Method
 from ..imputers.shared_table import SharedTable
 from ..imputers.table import TrainingTable
 from ..numerics.arrays import Floats
 from ..outcomes import Observed
 from ..seeds import rng_for
 from .averaging import Averaging
+from .background import MOST_SHARED_CELLS, Background, shared_by_scenarios
 from .candidate_rows import CandidateRows
 from .compatible import is_additive_and_straight, with_outcome
 from .design import Design
@@ -34,17 +35,16 @@ class Training:
         self.recipe, self.y, self.seed, self._is_fold = recipe, y, seed, is_fold
         others = recipe.others
         table_of = partial(SharedTable, recipe.gate) if recipe.gate else TrainingTable
-        self.background: TrainingTable = table_of(
-            [recipe.columns[j] for j in others],
-            values[:, others],
-            seed,
-            min_cell=recipe.min_cell,
-            log_scale=recipe.log_scale,
-        )
-        self._unfilled = values if np.isnan(values[:, others]).any() else None
+        columns, outside = tuple(recipe.columns[j] for j in others), values[:, others]
+        self._unfilled = values if np.isnan(outside).any() else None
+        if is_fold and not recipe.gate and outside.size <= MOST_SHARED_CELLS:
+            self.background = shared_by_scenarios(columns, outside, recipe.min_cell, recipe.log_scale)
+        else:
+            table = table_of(columns, outside, seed, min_cell=recipe.min_cell, log_scale=recipe.log_scale)
+            self.background = Background(table)
         if self._unfilled is not None:
             values = values.copy()
-            values[:, others] = next(METHODS[BACKGROUND].fit(self.background).training()).values
+            values[:, others] = self.background.filled
         self.gaps = np.isnan(values)
         terms = recipe.modelling.terms if recipe.modelling else ()
         transformed = {factor.column for term in terms for factor in term if factor.steps}
@@ -59,7 +59,6 @@ class Training:
             log_scale=recipe.log_scale,
         )
         self.table = self._table_of(values)
-        self._background_imputers: dict[tuple[int, ...], Imputer] = {}
 
     def table_for(self, method: Method, apparent: bool = False) -> TrainingTable:
         """The table that the method's imputer is fitted on, to complete the training rows."""
@@ -137,12 +136,9 @@ class Training:
             return Filler((), None, self._distribution(may_lack), self._averaging(method, may_lack))
         others, fit = self.recipe.others, fit or method.fit(self.table)
         lacking = tuple(place for place, j in enumerate(others) if j in may_lack)
-        if lacking and lacking not in self._background_imputers:
-            self._background_imputers[lacking] = METHODS[BACKGROUND].fit(self.background).for_new_patients(lacking)
+        for_others = self.background.imputer(lacking)
         for_targets = fit.for_new_patients([j for j in self.recipe.targets if j in may_lack])
-        return Filler(
-            tuple(others), self._background_imputers.get(lacking), for_targets, self._averaging(method, may_lack)
-        )
+        return Filler(tuple(others), for_others, for_targets, self._averaging(method, may_lack))
 
     def _averaging(self, method: Method, may_lack: Collection[int]) -> Averaging | None:
         """A final pipeline has one even if it averages over nothing, as its calculator shows what blanks could do."""
@@ -160,5 +156,5 @@ class Training:
     def release(self) -> None:
         """Drop the shared fits. They refer back to their table, so they would outlive the fold until a collection."""
         made = (vars(self).get(name, self.table) for name in ("with_outcome", "as_recorded"))
-        for table in (self.background, self.table, *made):
+        for table in (self.table, *made):
             table.shared.clear()
