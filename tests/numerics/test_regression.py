@@ -121,3 +121,14 @@ def test_a_wide_fit_still_finds_separation_and_its_cause():
     fit = fit_logistic(x, y)
     assert not fit.converged
     assert np.flatnonzero(np.abs(fit.step) >= 0.1 * np.abs(fit.step).max()).tolist() == [7]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_fit_that_needs_no_variances_reaches_the_same_maximum(classes):
+    rng = np.random.default_rng(0)
+    design = with_intercept(rng.normal(size=(600, 40)) + rng.normal(size=(600, 1)))
+    y = np.argmax(design[:, 1 : classes + 1] + rng.gumbel(size=(600, classes)), axis=1).astype(float)
+    fit = fit_logistic(design, y, classes, tolerance=1e-3, exact_information=False)
+    assert fit.converged
+    oracle = sm.MNLogit(y, design).fit(disp=0).params.T
+    np.testing.assert_allclose(np.atleast_2d(fit.coef), oracle, atol=1e-6)

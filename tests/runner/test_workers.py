@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import BrokenExecutor
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from decision_eval.numerics.parallel import ONE_THREAD
 from decision_eval.plans import planned
 from decision_eval.runner.progress import Tally
 from decision_eval.runner.tasks import are_short
@@ -39,6 +42,31 @@ def test_a_long_run_is_shared_and_goes_on_after_an_assistant_dies():
         assert len({process for _, process in results} - {here}) == 1
         with pytest.raises(ZeroDivisionError):
             list(workers.as_finished(lambda number: 1 / number, NUMBERS, lambda: True))
+
+
+COPIES = """
+import os, sys, threading, time
+from decision_eval.runner.workers import Assisted
+
+def is_copy(_):
+    time.sleep(0.01)
+    return os.getpid(), "left_here" in sys.modules
+
+sys.modules["left_here"] = sys
+for _ in range(2):
+    with Assisted() as workers:
+        workers.count = 2
+        found = dict(workers.as_finished(is_copy, [(None,)] * 6, lambda: True))
+    del found[os.getpid()]
+    print(*found.values())
+    threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere an assistant always starts afresh.")
+def test_an_assistant_is_a_copy_of_the_process_only_while_that_has_one_thread():
+    done = subprocess.run([sys.executable, "-c", COPIES], env=os.environ | ONE_THREAD, capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "False"], done.stderr
 
 
 @pytest.mark.slow
