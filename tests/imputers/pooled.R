@@ -1,8 +1,8 @@
 # Pooled estimates from R's mice and smcfcs on two public cohorts. The tests read the frozen output and need no R.
-# To rebuild it, in this folder: Rscript pooled.R
+# To rebuild it, in this folder: Rscript pooled.R (ten minutes)
 suppressMessages({library(mice); library(smcfcs); library(survival)})
 set.seed(2027)
-m <- 40
+m <- 400
 
 pooled <- function(cohort, package, formula, tables, fit) {
   p <- pool(as.mira(lapply(tables, fit)))$pooled

@@ -105,7 +105,7 @@ def test_a_later_visit_informs_an_earlier_one_and_an_unknown_outcome_does_no_har
     values[:60, 0] = np.nan
     columns = (Column("first", "continuous"), Column("second", "continuous", visit=1))
     draws = draws_for_analysis(columns, values, DEAD, y, parse("first"), parameters=FEW)
-    assert np.corrcoef(draws.tables[0, :60, 0], truth[:60, 0])[0, 1] > 0.9
+    assert np.corrcoef(draws.tables[:, :60, 0].mean(axis=0), truth[:60, 0])[0, 1] > 0.9
     assert draws.history.columns == (0,)
 
 
@@ -127,13 +127,23 @@ def test_pooled_estimates_agree_with_r_within_three_monte_carlo_errors(name, pac
     theirs = pd.read_csv(FROM_R).query("cohort == @name and package == @package")
     formula, inputs = theirs["formula"].iloc[0], real_cohort(name)
     # Like with like: R's mice has the outcome as further columns and no formula, and so differs from smcfcs too.
-    draws = draws_for_analysis(*inputs, parse(formula) if package == "smcfcs" else ())
-    estimate, se, _ = pooled(draws.tables, *inputs, formula)
-    counts, between = np.array([20, theirs["draws"].iloc[0]]), theirs["between"]
+    # It matches where smcfcs draws normally, and both were given logarithms for pbc alone.
+    terms, numbers = (parse(formula), "normal") if package == "smcfcs" else ((), "matching")
+    settings = {"parameters": {"mice": {"draws": 100, "numbers": numbers}}, "log_scale": name == "pbc"}
+    estimate, se, _ = pooled(draws_for_analysis(*inputs, terms, **settings).tables, *inputs, formula)
+    counts, between = np.array([100, theirs["draws"].iloc[0]]), theirs["between"]
     assert (np.abs(estimate - theirs["estimate"]) < 3 * np.sqrt(between * np.sum(1 / counts))).all()
     # This is the error of the variance between draws, so it serves only for terms in which that matters.
     affected, error = between > 0.1 * theirs["se"] ** 2, between * np.sqrt(np.sum(2 / (counts - 1)))
     assert affected.any() and (np.abs(se**2 - theirs["se"] ** 2) < 3 * error)[affected].all()
+
+
+@pytest.mark.parametrize("name", ["pima", "pbc"])
+def test_the_default_choice_of_scales_and_matching_moves_no_estimate_far_from_smcfcs(name):
+    theirs = pd.read_csv(FROM_R).query("cohort == @name and package == 'smcfcs'")
+    estimate, se, _ = analysed(*real_cohort(name), theirs["formula"].iloc[0], parameters={"mice": {"draws": 100}})
+    assert (np.abs(estimate - theirs["estimate"]) < theirs["se"] / 3).all()
+    assert se == approx(theirs["se"].to_numpy(), rel=0.12)
 
 
 def test_compatible_draws_do_not_depend_on_how_the_chains_are_grouped(monkeypatch):
