@@ -27,6 +27,8 @@ def with_companions(columns: Sequence[Column], targets: Collection[int]) -> tupl
 def spread_mask(columns: Sequence[Column], mask: Bools, drawn_for: Sequence[int], targets: Sequence[int]) -> Bools:
     """From a mask of the columns `drawn_for` to one of all `targets`, in which their companions are deleted too."""
     spread = np.zeros((len(mask), len(targets)), dtype=bool)
+    has_derived = any(column.derived for column in columns)
     for rows, j in zip(mask.T, drawn_for, strict=True):
-        spread[np.ix_(rows, np.isin(targets, list(lost_with(columns, j))))] = True
+        for lost in (lost_with(columns, j) if has_derived else {j}).intersection(targets):
+            spread[:, targets.index(lost)] |= rows
     return spread

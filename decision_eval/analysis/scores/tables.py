@@ -40,10 +40,16 @@ Block = dict[str, Any]
 
 def table(blocks: Iterable[Block], columns: Sequence[str]) -> pd.DataFrame:
     columns = sorted([*columns, "cohort", "target"], key=lambda name: name in INTERVAL)
-    parts = [np.broadcast_arrays(*(np.atleast_1d(block[name]) for name in columns)) for block in blocks]
+    parts = [_of_one_length([np.atleast_1d(block[name]) for name in columns]) for block in blocks]
     if not parts:
         return pd.DataFrame(columns=columns)
     return pd.DataFrame({name: np.concatenate([part[i] for part in parts]) for i, name in enumerate(columns)})
+
+
+def _of_one_length(arrays: list[np.ndarray]) -> list[np.ndarray]:
+    """A lone value is repeated. `np.broadcast_arrays` takes several times as long."""
+    [length] = {len(array) for array in arrays} - {1} or {1}
+    return [array.repeat(length) if len(array) == 1 else array for array in arrays]
 
 
 def by_scenario(
