@@ -17,7 +17,7 @@ from ..numerics.rubin import degrees_of_freedom, rubin
 from ..outcomes import Outcome, OutcomeModel
 from .design import Design
 from .fitted import Filler, FittedPipeline, Thresholds
-from .modelling import Regression, RiskModel, Shrinkage
+from .modelling import RiskModel, Shrinkage
 from .strategies import STRATEGIES, Development, Fill, Strategy
 from .training import Training
 
@@ -157,10 +157,10 @@ class Fitting:
         """The design matrix and the outcomes of each completed table."""
         training = self.training
         assert training.y is not None
-        x, keeps_rows = None, not isinstance(self.recipe.modelling, Regression)  # as a user's classifier may
+        x = None
         for draw in completed if training.gaps.any() else islice(completed, 1):  # without gaps, every draw is the same
             # Only the targets' columns differ between draws, and between methods.
-            if x is None or keeps_rows:
+            if x is None:
                 x = training.design.matrix(draw, training.table.shared.get(Design), frozenset(self.recipe.targets))
             else:
                 x = training.design.update(x, draw, self.recipe.targets)

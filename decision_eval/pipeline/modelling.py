@@ -101,7 +101,7 @@ class OwnClassifier(Modelling):
     ) -> RiskModel:
         self._require_both_outcomes(y)
         events = self.outcome.events(y)
-        estimator = seeded_clone(self.estimator, seed).fit(x[:, 1:], events.astype(int)) if x.shape[1] > 1 else None
+        estimator = seeded_clone(self.estimator, seed).fit(_own(x), events.astype(int)) if x.shape[1] > 1 else None
         return _Classifier(estimator, float(events.mean()))
 
     def fit_over(
@@ -125,4 +125,9 @@ class _Classifier:
     def risk(self, x: Floats) -> Floats:
         if self.estimator is None:
             return np.full(len(x), self.event_rate)
-        return self.estimator.predict_proba(x[:, 1:])[:, 1]
+        return self.estimator.predict_proba(_own(x))[:, 1]
+
+
+def _own(x: Floats) -> Floats:
+    """The matrix without its intercept, as a copy: methods share `x`, and a classifier may scale it in place."""
+    return x[:, 1:].copy("K")
