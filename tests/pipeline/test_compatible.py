@@ -105,7 +105,7 @@ def test_a_later_visit_informs_an_earlier_one_and_an_unknown_outcome_does_no_har
     values[:60, 0] = np.nan
     columns = (Column("first", "continuous"), Column("second", "continuous", visit=1))
     draws = draws_for_analysis(columns, values, DEAD, y, parse("first"), parameters=FEW)
-    assert np.corrcoef(draws.tables[:, :60, 0].mean(axis=0), truth[:60, 0])[0, 1] > 0.9
+    assert np.corrcoef(draws.tables[0, :60, 0], truth[:60, 0])[0, 1] > 0.9
     assert draws.history.columns == (0,)
 
 
