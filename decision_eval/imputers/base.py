@@ -20,9 +20,6 @@ class Completed:
     clipped: dict[int, Bools] = field(default_factory=dict)
     """By column, the rows whose imputation left the declared bounds."""
 
-    def take(self, rows: Ints) -> "Completed":
-        return Completed(self.values[rows], {j: shares[rows] for j, shares in self.shares.items()})
-
 
 @dataclass(frozen=True, eq=False)
 class History:

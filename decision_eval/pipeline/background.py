@@ -11,7 +11,8 @@ from ..imputers.registry import BACKGROUND, METHODS
 from ..imputers.table import TrainingTable
 from ..numerics.arrays import Floats
 
-MOST_SHARED_CELLS = 50_000
+LARGEST_KEPT = 50_000
+"""Cells in a fold's table that is kept for the other scenarios."""
 FOLDS_KEPT = 16
 """Tasks come replicate by replicate, so only the latest one's folds are needed."""
 

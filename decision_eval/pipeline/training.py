@@ -16,7 +16,7 @@ from ..numerics.arrays import Floats
 from ..outcomes import Observed
 from ..seeds import rng_for
 from .averaging import Averaging
-from .background import MOST_SHARED_CELLS, Background, shared_by_scenarios
+from .background import LARGEST_KEPT, Background, shared_by_scenarios
 from .candidate_rows import CandidateRows
 from .compatible import is_additive_and_straight, with_outcome
 from .design import Design
@@ -37,7 +37,7 @@ class Training:
         table_of = partial(SharedTable, recipe.gate) if recipe.gate else TrainingTable
         columns, outside = tuple(recipe.columns[j] for j in others), values[:, others]
         self._unfilled = values if np.isnan(outside).any() else None
-        if is_fold and not recipe.gate and outside.size <= MOST_SHARED_CELLS:
+        if is_fold and not recipe.gate and outside.size <= LARGEST_KEPT:
             self.background = shared_by_scenarios(columns, outside, recipe.min_cell, recipe.log_scale)
         else:
             table = table_of(columns, outside, seed, min_cell=recipe.min_cell, log_scale=recipe.log_scale)

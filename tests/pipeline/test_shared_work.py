@@ -33,7 +33,7 @@ def test_sharing_changes_no_score(monkeypatch):
     shared = scores()
     assert len(fitted) == 2 * 2 + 1  # each replicate's folds, and the whole cohort, whatever the scenarios
 
-    monkeypatch.setattr(training, "MOST_SHARED_CELLS", 0)
+    monkeypatch.setattr(training, "LARGEST_KEPT", 0)
     monkeypatch.setattr(fold, "MOST_SHARED_CELLS", 0)
     monkeypatch.setattr(averaging, "NUMBERS_AT_ONCE", 0)
     assert_frame_equal(scores(), shared, rtol=0, atol=1e-6)
