@@ -16,26 +16,27 @@ OF_INTERVALS = ["low", "high", "se", "p", "df", "fmi"]
 def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
     cohort, counts = disclosure.cohort, disclosure.gaps
     by_outcome, of_outcome = ["in_events", "in_non_events"], ["mask_auc", "mask_p"]
-    masks = masks.astype(dict.fromkeys(["rate", "cells", "realised", *by_outcome, *of_outcome], float))
-    real = masks["rate"].isna().to_numpy()
+    shown = {name: np.array(masks[name], float) for name in ("rate", "cells", "realised", *by_outcome, *of_outcome)}
+    real, targets, cells = np.isnan(shown["rate"]), masks["target"].to_numpy(), shown["cells"]
     small_by_outcome, few_deleted = np.zeros((2, len(masks)), dtype=bool)
     for j in cohort.targets if disclosure.hides else ():
-        own, gaps = (masks["target"] == cohort.columns[j].name).to_numpy(), counts.missing[:, j]
+        own, gaps = targets == cohort.columns[j].name, counts.missing[:, j]
+        deleted = own & ~real
         small = np.full(len(masks), len(disclosure.outcome_groups) == 1)
         for name, group in zip(by_outcome, (cohort.events == 1, cohort.events == 0), strict=True):
             at_risk = np.where(real, disclosure.weights[group].sum(), disclosure.weights[group & ~gaps].sum())
-            share = masks[name].to_numpy(float)
-            small |= disclosure.few(share * at_risk) | disclosure.few((1 - share) * at_risk)
+            small |= disclosure.few(shown[name] * at_risk) | disclosure.few((1 - shown[name]) * at_risk)
         if not counts.is_exact_by_outcome(j):
             # Deleted values are a known share of the recorded ones, so exact figures would count the real gaps.
             small |= real
             for name in ("realised", *by_outcome):
-                masks[name] = masks[name].mask(own & ~real, masks[name].round(2))
-            masks["cells"] = masks["cells"].mask(own & ~real, disclosure.rounded(masks["cells"]))
+                shown[name][deleted] = shown[name][deleted].round(2)
+            cells[deleted] = disclosure.rounded(cells[deleted])
         small_by_outcome |= own & small
-        few_deleted |= own & ~real & disclosure.few(masks["cells"].to_numpy(float))
+        few_deleted |= deleted & disclosure.few(cells)
         if not counts.is_exact(j):
-            masks.loc[own & real, ["cells", "realised"]] = counts.of_column(j), counts.of_column(j) / len(cohort)
+            cells[own & real], shown["realised"][own & real] = counts.of_column(j), counts.of_column(j) / len(cohort)
+    masks = masks.assign(**shown)
     masks.loc[small_by_outcome, [*by_outcome, *of_outcome]] = np.nan
     masks.loc[few_deleted, ["cells", "realised"]] = np.nan
     return masks

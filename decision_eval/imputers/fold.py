@@ -51,7 +51,7 @@ def shared_by_methods(name: Hashable, x: Floats, copies: int, parts: Iterable[Pa
     """
     if (answers := _answers.get()) is None or x.size * copies > MOST_SHARED_CELLS:
         return parts
-    key = name, _digest(x)
+    key = name, x.tobytes("F")
     if key not in answers:
         answers[key] = list(parts)
     return answers[key]

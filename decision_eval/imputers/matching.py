@@ -42,7 +42,7 @@ class DonorSets:
 
         `means` has the shape (draws, recipients), and `salts` (repeats, draws). Repeats share the search.
         """
-        found, work = np.empty((len(salts), *means.shape), np.int64), np.empty((2, len(keys)), np.int64)
+        found, work = np.empty((len(salts), *means.shape), np.int64), np.empty((4, len(keys)), np.int64)
         match(found, work, self._donors, self._sizes, self._steps_per_unit, self._count, means, keys, salts, rank)
         return found
 

@@ -26,6 +26,19 @@ def _count_below(donors: Any, limit: int) -> int:
 
 
 @inlined
+def _tied_with(place: int, donors: Any, starts: Any, ends: Any) -> tuple[int, int]:
+    """The first donor with the same mean as this one, and their number.
+
+    Where many donors tie, many recipients meet the same few means. So `starts` and `ends` keep the answers, by mean.
+    """
+    step = donors[place] >> 32
+    slot = u64(step) % u64(len(starts))
+    if not starts[slot] <= place < ends[slot]:
+        starts[slot], ends[slot] = _count_below(donors, step << 32), _count_below(donors, (step + 1) << 32)
+    return starts[slot], ends[slot] - starts[slot]
+
+
+@inlined
 def _find_windows(firsts: Any, wanted: Any, donors: Any, steps_per_unit: float, count: int, means: Any) -> None:
     """Write the place of the first of each recipient's `count` nearest donors."""
     # The window of nearest donors moves up by one at each midpoint of its two ends. All recipients take each step of
@@ -56,22 +69,21 @@ def match(
     rank: int,
 ) -> None:
     """Write each recipient's donor for each salt: number `rank` of the `most` nearest, or any of them."""
-    firsts = work[0]
+    firsts, starts, ends = work[0], work[1], work[2]
     for draw in range(len(means)):
         own = draw % len(sets)
         donors, count, last = sets[own][: sizes[own]], min(most, sizes[own]), sizes[own] - 1
-        _find_windows(firsts, work[1], donors, steps_per_unit[own], count, means[draw])
+        _find_windows(firsts, work[3], donors, steps_per_unit[own], count, means[draw])
         for i in range(len(keys)):
-            tied_at, start, ties = 0, 0, 0
+            ends[i] = 0
+        for i in range(len(keys)):
             for repeat in range(len(salts)):
                 state, any_rank = random_below(keys[i] ^ salts[repeat, draw], count)
                 place = firsts[i] + (any_rank if rank == ANY_RANK else rank)
                 step = donors[place] >> 32
                 tied_below = place > 0 and donors[place - 1] >> 32 == step
                 if tied_below or (place < last and donors[place + 1] >> 32 == step):
-                    if not ties or step != tied_at:
-                        tied_at, start = step, _count_below(donors, step << 32)
-                        ties = _count_below(donors, (step + 1) << 32) - start
+                    start, ties = _tied_with(place, donors, starts, ends)
                     place = start + (place - start + random_below(state, ties)[1]) % ties
                 found[repeat, draw, i] = donors[place] & _LABEL
 

@@ -29,11 +29,13 @@ class RowPatterns(NamedTuple):
 
 
 def row_patterns(marks: Bools) -> RowPatterns:
-    """Each row is packed into one value, which sorts far quicker than its marks. A spare bit allows for no columns."""
-    packed = np.ascontiguousarray(np.packbits(np.column_stack([marks, np.zeros(len(marks), bool)]), axis=1))
-    rows = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first_rows, of_row, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
-    return RowPatterns(first_rows, of_row, counts)
+    """Eight marks are packed into a byte, and bytes sort in linear time. A spare mark allows for no columns."""
+    packed = np.packbits(np.column_stack([marks, np.zeros(len(marks), bool)]), axis=1).T
+    order = np.lexsort(packed[::-1])
+    packed, is_first, of_row = packed.take(order, axis=1), np.ones(len(order), bool), np.empty_like(order)
+    is_first[1:] = (packed[:, 1:] != packed[:, :-1]).any(axis=0)
+    of_row[order] = is_first.cumsum() - 1
+    return RowPatterns(order[is_first], of_row, np.bincount(of_row))
 
 
 def weighted_products(terms: Floats, weights: Floats) -> Floats:

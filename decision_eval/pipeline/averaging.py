@@ -31,8 +31,7 @@ class Averaging:
         distribution, batches = self.distribution, self._batches(design, known)
         name = tuple(distribution.conditionals.values()), tuple(distribution.draws), self.columns, id(design)
         for batch in shared_by_methods(name, known, max(distribution.draws), batches):
-            risks = strategy.risk(batch.matrices(draws), gaps.take(batch.patient_of_row, axis=0))
-            risk[batch.patients] = batch.means(risks)
+            risk[batch.patients] = batch.means(strategy.risk(batch.matrices(draws), batch.gaps))
         return risk
 
     def _batches(self, design: Design, known: Floats) -> Iterator["_Batch"]:
@@ -54,10 +53,12 @@ class _Batch:
         self.patients = np.concatenate([part.rows for part in parts])
         self._counts = np.concatenate([np.full(len(part.rows), part.draws) for part in parts])
         self._starts = np.cumsum(self._counts) - self._counts
-        self.patient_of_row = self.patients.repeat(self._counts)
+        self._patient_of_row = self.patients.repeat(self._counts)
+        blank = np.isnan(known[self.patients])
+        self.gaps = blank.repeat(self._counts, axis=0)
         self._design, self._table = design, _stacked([part.table for part in parts])
         self._x = design.matrix(self._table)
-        lacking = np.flatnonzero(np.isnan(known[self.patients]).any(axis=0)).tolist()
+        lacking = np.flatnonzero(blank.any(axis=0)).tolist()
         self._filled = [j for j in lacking if j not in averaged and design.columns_of([j])]
 
     def matrices(self, draws: Sequence[Completed]) -> Iterator[Floats]:
@@ -65,10 +66,10 @@ class _Batch:
         table = self._table
         for draw in draws if self._filled else draws[:1]:
             for j in self._filled:
-                table.values[:, j] = draw.values[:, j].take(self.patient_of_row)
+                table.values[:, j] = draw.values[:, j].take(self._patient_of_row)
                 table.shares.pop(j, None)
                 if j in draw.shares:
-                    table.shares[j] = draw.shares[j].take(self.patient_of_row, axis=0)
+                    table.shares[j] = draw.shares[j].take(self._patient_of_row, axis=0)
             yield self._design.update(self._x, table, self._filled)
 
     def means(self, risks: Floats) -> Floats:

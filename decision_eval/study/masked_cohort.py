@@ -37,7 +37,9 @@ class MaskedCohort:
 
     def scored_among(self, rows: Bools) -> list[ScoredRows]:
         """By target."""
-        return [ScoredRows(np.flatnonzero(own & rows), np.flatnonzero(own[rows])) for own in self.scored.T]
+        places = np.flatnonzero(rows)
+        among_rows = [own.nonzero()[0] for own in self.scored.take(places, axis=0).T]
+        return [ScoredRows(places[own], own) for own in among_rows]
 
     def without(self, cells: Bools) -> Floats:
         values = self.cohort.values.copy()

@@ -35,7 +35,8 @@ class Traits(NamedTuple):
     def of(cls, draft: Draft) -> "Traits":
         columns = {} if draft.events is None else {str(draft.spec.outcome): draft.events}
         columns |= {column.name: values for column, values in draft.used[:_MOST_TRAITS]}
-        chance = [(pd.Series(values).value_counts(normalize=True) ** 2).sum() for values in columns.values()]
+        counts = [np.unique(values[~np.isnan(values)], return_counts=True)[1] for values in columns.values()]
+        chance = [np.square(own / own.sum()).sum() for own in counts]
         return cls(list(columns), np.column_stack(list(columns.values())), np.array(chance))
 
     def agreement(self, rows: Ints, others: Ints) -> tuple[Floats, Ints]:

@@ -29,14 +29,17 @@ class Curves:
     def terms(self, features: Floats) -> Floats:
         """From shape (..., features, draws) to (..., terms, draws)."""
         used, bent, first, second = self._places
-        inside = features.take(used, axis=-2)
+        by_feature = features.swapaxes(0, -2)  # NumPy is slow along a short row, such as one patient's draws
+        inside = by_feature[used].reshape(len(used), by_feature[0].size)
         inside.clip(-FARTHEST, FARTHEST, out=inside)
-        terms = inside.take(np.concatenate([bent, first]), axis=-2)
-        bends, products = terms[..., : len(bent), :], terms[..., len(bent) :, :]
+        terms = inside.take(np.concatenate([bent, first]), axis=0)
+        bends, products = terms[: len(bent)], terms[len(bent) :]
         bends -= self.knots[:, None]
         np.abs(bends, out=bends)
-        products *= inside.take(second, axis=-2)
-        return terms
+        products *= inside.take(second, axis=0)
+        terms = terms.reshape(len(terms), *by_feature.shape[1:]).swapaxes(0, -2)
+        # BLAS sums a lone draw's terms in an order that depends on their spacing, and so on the other patients.
+        return terms if features.shape[-1] > 1 else np.ascontiguousarray(terms)
 
     @cached_property
     def _places(self) -> tuple[Ints, ...]:

@@ -95,7 +95,9 @@ def _possible_curves(rows: RecordedRows, curved: Ints) -> Curves:
     beyond = (features[:, None] > KNOTS[:, None]).sum(axis=2)
     bent, knots = np.nonzero((np.minimum(beyond, count - beyond) >= rows.fewest) & rows.is_number[curved, None])
     high = (features > 0).astype(float)
-    quadrants = [one @ other.T for one in (high, 1 - high) for other in (high, 1 - high)]
+    both = high @ high.T
+    first_only = both.diagonal()[:, None] - both
+    quadrants = both, first_only, first_only.T, count - both - first_only - first_only.T
     first, second = np.nonzero(np.triu(np.min(quadrants, axis=0) >= rows.fewest, 1))
     return Curves(curved[bent], KNOTS[knots], curved[first], curved[second])
 
@@ -110,10 +112,9 @@ def _quantile_map(expected: Floats, noise: float, recorded: Floats, rows: Record
     edges.append(1.0)
 
     repeats = -(-4000 // len(recorded))
-    count = repeats * len(recorded)
-    shuffled = np.arange(count) * 0.6180339887498949 % 1  # the golden ratio spreads neighbours evenly
     order = np.argsort(expected).repeat(repeats)
-    draws = expected[order] + noise * normal_scores(4096)[(shuffled * 4096).astype(int)]
+    shuffled = (np.arange(len(order)) * 0.6180339887498949 * 4096).astype(int) % 4096  # by the golden ratio: evenly
+    draws = expected[order] + noise * normal_scores(4096)[shuffled]
     coarse = _in_groups(recorded, rows.fewest).clip(*rows.limits)
     return _slice_means(draws, rows.weights[order], edges), _slice_means(coarse, rows.weights, edges)
 
