@@ -41,6 +41,9 @@ from .trials.conditional_means import ASSUMPTIONS
 from .trials.plan import TRIAL_WORK, TrialPlan, cpu_seconds, plan_trial
 from .trials.settings import TrialStudy, is_trial
 
+START_AND_REPORT = 3.5
+"""Seconds to load the libraries and draw the figures."""
+
 
 @dataclass(frozen=True)
 class PlannedCohort:
@@ -101,7 +104,7 @@ class Plan(ABC):
         """How long the run would take on `jobs` workers, from timing a part of each method. That takes seconds."""
         workers = min(jobs or joblib.cpu_count(), joblib.cpu_count())
         seconds, rough = self._duration(workers)
-        return ExpectedTime(seconds, workers, rough)
+        return ExpectedTime(START_AND_REPORT + seconds, workers, rough)
 
     def run(
         self,
@@ -127,7 +130,7 @@ class Plan(ABC):
 
     @abstractmethod
     def _duration(self, workers: int) -> tuple[float, bool]:
-        """Seconds, and whether they are rough."""
+        """The seconds of the fits, and whether they are rough."""
 
     @abstractmethod
     def _default_workers(self) -> Workers: ...

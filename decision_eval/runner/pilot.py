@@ -17,8 +17,6 @@ from .work import run_task
 PILOT_ROWS, FIRST_WIDTH = 5000, 32
 PATIENCE = 0.5
 """CPU seconds after which the pilot takes no more columns."""
-START_AND_REPORT = 3.5
-"""Seconds to start the workers and draw the figures."""
 POOLING = 2.5
 """The cost of the draws for analysis, in folds of their method."""
 SCORING = 0.15
@@ -38,7 +36,7 @@ def expected_duration(plans: Sequence[CohortPlan], workers: int) -> tuple[float,
             seconds * _growth(size) * (folds * study.replicates + 1) + scoring * study.replicates
         )
         extrapolated |= columns < width
-    return START_AND_REPORT + work / workers + _pooling(plans[0].development or plans[0]), extrapolated
+    return work / workers + _pooling(plans[0].development or plans[0]), extrapolated
 
 
 def _growth(rows: int) -> float:
