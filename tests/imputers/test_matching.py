@@ -41,3 +41,14 @@ def test_a_choice_follows_from_the_key_and_the_draw(method):
     choose, wanted = getattr(Donors(np.zeros(50), 5, 0), method), np.zeros(100)
     np.testing.assert_array_equal(choose(wanted[:10], KEYS[90:100], 1), choose(wanted, KEYS[:100], 1)[90:])
     assert (choose(wanted, KEYS[:100], 1) != choose(wanted, KEYS[:100], 2)).mean() > 0.9
+
+
+@pytest.mark.parametrize("together", [1, 7, 300])
+def test_a_choice_among_many_groups_of_tied_donors_does_not_depend_on_the_other_recipients(together):
+    rng = np.random.default_rng(together)
+    means, wanted = rng.integers(-40, 40, 2000) / 7, rng.integers(-40, 40, 600) / 7
+    donors = Donors(means, 5, 0)
+    chosen = donors.one(wanted, KEYS[:600])
+    np.testing.assert_array_equal(means[chosen], wanted)
+    in_parts = [donors.one(wanted[i : i + together], KEYS[:600][i : i + together]) for i in range(0, 600, together)]
+    np.testing.assert_array_equal(np.concatenate(in_parts), chosen)
