@@ -17,7 +17,7 @@ def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
     cohort, counts = disclosure.cohort, disclosure.gaps
     by_outcome, of_outcome = ["in_events", "in_non_events"], ["mask_auc", "mask_p"]
     shown = {name: np.array(masks[name], float) for name in ("rate", "cells", "realised", *by_outcome, *of_outcome)}
-    real, targets, cells = np.isnan(shown["rate"]), masks["target"].to_numpy(), shown["cells"]
+    real, targets = np.isnan(shown["rate"]), masks["target"].to_numpy()
     small_by_outcome, few_deleted = np.zeros((2, len(masks)), dtype=bool)
     for j in cohort.targets if disclosure.hides else ():
         own, gaps = targets == cohort.columns[j].name, counts.missing[:, j]
@@ -31,15 +31,17 @@ def in_masks(disclosure: Disclosure, masks: pd.DataFrame) -> pd.DataFrame:
             small |= real
             for name in ("realised", *by_outcome):
                 shown[name][deleted] = shown[name][deleted].round(2)
-            cells[deleted] = disclosure.rounded(cells[deleted])
+            shown["cells"][deleted] = disclosure.rounded(shown["cells"][deleted])
         small_by_outcome |= own & small
-        few_deleted |= deleted & disclosure.few(cells)
+        few_deleted |= deleted & disclosure.few(shown["cells"])
         if not counts.is_exact(j):
-            cells[own & real], shown["realised"][own & real] = counts.of_column(j), counts.of_column(j) / len(cohort)
-    masks = masks.assign(**shown)
-    masks.loc[small_by_outcome, [*by_outcome, *of_outcome]] = np.nan
-    masks.loc[few_deleted, ["cells", "realised"]] = np.nan
-    return masks
+            shown["cells"][own & real] = counts.of_column(j)
+            shown["realised"][own & real] = counts.of_column(j) / len(cohort)
+    for name in (*by_outcome, *of_outcome):
+        shown[name][small_by_outcome] = np.nan
+    for name in ("cells", "realised"):
+        shown[name][few_deleted] = np.nan
+    return masks.assign(**shown)
 
 
 def in_scores(disclosure: Disclosure, scores: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from ..analysis.verdict.verdict import Verdict
 from ..errors import RunError
 from ..report.destination import MANUSCRIPT
 from ..report.trial_words import amount, arm_name, outcome_name, p_value
+from ..report.words import series
 from ..results import Results
 from ..store.records import REFERENCE
 from ..trial_results import TrialResults
@@ -48,7 +49,7 @@ def show_trial(results: TrialResults, folder: Path) -> None:
         print(table.rename_axis(index=None).to_string(formatters=forms, na_rep="-").replace("−", "-"), end="\n\n")
         if controlled := [f"{row.assumption} is {row.shown}" for row in rows.itertuples() if row.shown != "exact"]:
             advice = "--min-cell 1 gives the exact figures."
-            print(_wrapped(f"So as not to tell of a few dropouts, {', '.join(controlled)}. {advice}"), end="\n\n")
+            print(_wrapped(f"So as not to tell of a few dropouts, {series(controlled)}. {advice}"), end="\n\n")
         for heading, text in results.answers(str(arm)).items():
             print(_wrapped(f"{heading}{'' if heading.endswith('?') else ':'} {text}".replace("−", "-")))
     print(f"\nReport: {folder / 'report.html'}")

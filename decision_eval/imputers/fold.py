@@ -51,7 +51,7 @@ def shared_by_methods(name: Hashable, x: Floats, copies: int, parts: Iterable[Pa
     """
     if (answers := _answers.get()) is None or x.size * copies > MOST_SHARED_CELLS:
         return parts
-    key = name, x.tobytes("F")
+    key = name, x.tobytes("F")  # quicker than a digest, and far smaller than the parts
     if key not in answers:
         answers[key] = list(parts)
     return answers[key]

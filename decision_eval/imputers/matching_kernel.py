@@ -68,14 +68,17 @@ def match(
     salts: Any,
     rank: int,
 ) -> None:
-    """Write each recipient's donor for each salt: number `rank` of the `most` nearest, or any of them."""
-    firsts, starts, ends = work[0], work[1], work[2]
+    """Write each recipient's donor for each salt: number `rank` of the `most` nearest, or any of them.
+
+    `work` has four rows, with a number for each recipient.
+    """
+    firsts, wanted, starts, ends = work[0], work[1], work[2], work[3]
     for draw in range(len(means)):
         own = draw % len(sets)
         donors, count, last = sets[own][: sizes[own]], min(most, sizes[own]), sizes[own] - 1
-        _find_windows(firsts, work[3], donors, steps_per_unit[own], count, means[draw])
+        _find_windows(firsts, wanted, donors, steps_per_unit[own], count, means[draw])
         for i in range(len(keys)):
-            ends[i] = 0
+            ends[i] = 0  # forgets the last draw's ties
         for i in range(len(keys)):
             for repeat in range(len(salts)):
                 state, any_rank = random_below(keys[i] ^ salts[repeat, draw], count)

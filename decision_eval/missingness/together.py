@@ -10,8 +10,6 @@ from ..numerics.arrays import Bools
 
 def lost_with(columns: Sequence[Column], deleted: int) -> set[int]:
     """The columns that a patient lacks if they lack this one: its parts, and whatever is computed from any of them."""
-    if not any(column.derived for column in columns):
-        return {deleted}
     lost, order = {columns[deleted].name}, [columns[j] for j in derived_places(columns)]
     for column in reversed(order):
         if column.derived and column.name in lost:
@@ -29,7 +27,8 @@ def with_companions(columns: Sequence[Column], targets: Collection[int]) -> tupl
 def spread_mask(columns: Sequence[Column], mask: Bools, drawn_for: Sequence[int], targets: Sequence[int]) -> Bools:
     """From a mask of the columns `drawn_for` to one of all `targets`, in which their companions are deleted too."""
     spread = np.zeros((len(mask), len(targets)), dtype=bool)
+    has_derived = any(column.derived for column in columns)
     for rows, j in zip(mask.T, drawn_for, strict=True):
-        for lost in lost_with(columns, j).intersection(targets):
+        for lost in (lost_with(columns, j) if has_derived else {j}).intersection(targets):
             spread[:, targets.index(lost)] |= rows
     return spread

@@ -32,8 +32,10 @@ def row_patterns(marks: Bools) -> RowPatterns:
     """Eight marks are packed into a byte, and bytes sort in linear time. A spare mark allows for no columns."""
     packed = np.packbits(np.column_stack([marks, np.zeros(len(marks), bool)]), axis=1).T
     order = np.lexsort(packed[::-1])
-    packed, is_first, of_row = packed.take(order, axis=1), np.ones(len(order), bool), np.empty_like(order)
-    is_first[1:] = (packed[:, 1:] != packed[:, :-1]).any(axis=0)
+    in_order = packed.take(order, axis=1)
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = (in_order[:, 1:] != in_order[:, :-1]).any(axis=0)
+    of_row = np.empty_like(order)
     of_row[order] = is_first.cumsum() - 1
     return RowPatterns(order[is_first], of_row, np.bincount(of_row))
 

@@ -56,6 +56,7 @@ class _Batch:
         self._patient_of_row = self.patients.repeat(self._counts)
         blank = np.isnan(known[self.patients])
         self.gaps = blank.repeat(self._counts, axis=0)
+        """By row, the cells that are blank in `known`: the patient's gaps, and any columns that are unread."""
         self._design, self._table = design, _stacked([part.table for part in parts])
         self._x = design.matrix(self._table)
         lacking = np.flatnonzero(blank.any(axis=0)).tolist()

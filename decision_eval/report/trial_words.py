@@ -177,9 +177,10 @@ def _robustness(facts: TrialFacts, rows: dict[str, Any]) -> str:
 
 
 def _within_bounds(facts: TrialFacts, rows: dict[str, Any], bounded: dict[str, Any]) -> str:
-    start = "Multiple imputation within the score’s bounds"
+    start = "Multiple imputation from similar patients of the same arm, which keeps within the score’s bounds,"
     if differing := [name for name in ASSUMPTIONS if conclusion(bounded[name]) != conclusion(rows[name])]:
-        return f"{start} reaches another conclusion under {_with_figures(facts, bounded, differing)}."
+        cause = "That may be due to its other model, and not to the bounds."
+        return f"{start} reaches another conclusion under {_with_figures(facts, bounded, differing)}. {cause}"
     figures = f"{amount(facts, bounded[MAR].estimate)} ({p_equals(significance(bounded[MAR]))})"
     return f"{start} reaches the same conclusions, with {figures} under {NAMES[MAR]}."
 
@@ -223,4 +224,4 @@ def _tipping_within_bounds(tables: TrialTables, arm: str, complete: list[str]) -
         else f"out of reach in {name}, even with all at the bound"
         for name, shift in _points(tables, arm, BOUNDED, complete).items()
     ]
-    return f"Within the score’s bounds, the tipping point is {', and '.join(parts)}." if parts else ""
+    return f"By multiple imputation within the bounds, the tipping point is {', and '.join(parts)}." if parts else ""

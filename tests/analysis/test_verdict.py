@@ -87,6 +87,13 @@ def test_a_strong_predictor_that_new_patients_lack_should_be_collected():
     cost = verdict.gap_cost
     assert [cost.loss, cost.low, cost.high] == approx(own.loc["brier", ["delta", "delta_low", "delta_high"]].tolist())
     assert f"the AUC falls by {-own['delta']['auc']:.3f}" in verdict.words.what_gaps_cost
+    assert verdict.words.how_good.startswith(f"With those gaps, its AUC is {own['mean']['auc']:.2f}")
+
+
+def test_targets_that_were_deleted_together_are_not_each_said_to_matter():
+    cohort = clinic(2000).assign(noise=np.random.default_rng(99).normal(size=2000))
+    results = quick(cohort, target=["marker", "noise"], rates=0.95, missing_at="deployment", methods=["expected"])
+    assert "no method recovers them all. A scan tells which ones matter." in results.verdict().words.what_to_do
 
 
 def test_a_model_of_noise_is_called_useless_before_anything_is_recommended():

@@ -96,3 +96,14 @@ def test_no_blank_is_drawn_from_a_later_visit():
     columns = [Column(f"x{j}", "continuous", visit=visit) for j, visit in enumerate([0, 0, 1, 1])]
     low, high = (draws_for(fitted(columns, values), [np.nan, np.nan, later, np.nan]).values for later in (-2, 2))
     assert low[:, :2] == approx(high[:, :2], abs=1e-12) and (low[:, 3] != high[:, 3]).any()
+
+
+@pytest.mark.parametrize("draws", [1, 2, 3, 8, 31])
+def test_a_patient_gets_the_same_bits_alone_as_among_others(draws):
+    rng = np.random.default_rng(draws)
+    values = rng.normal(size=(1000, 4))
+    values[:, 0] += np.abs(values[:, 1]) + values[:, 2] * values[:, 3]
+    conditional, features = fitted(numbers(4), values).conditionals[0], rng.normal(size=(20, 4, draws))
+    assert len(conditional.curves.bent) and len(conditional.curves.first)
+    alone = [conditional.expected(patient[None])[0] for patient in features]
+    np.testing.assert_array_equal(conditional.expected(features), alone)

@@ -105,15 +105,16 @@ def _in_words(verdict: Verdict, method: str, comparisons: Sequence[Comparison]) 
         worst = max(errors, key=lambda c: (c.target == errors[0].target, c.losses[c.place(method)]))
         cost = f"{cost} {wording.error_of_values(method, worst)}".strip()
     recoverable = any(gap_cost.gap_cost(name, comparisons)[0] != "yes" for name in ranked)
-    shown = verdict.performance
+    shown, simulated = verdict.performance, False
     if counted_in and len(shown) == 1:  # the words rest on one scenario
         shown = (performance(counted_in.stored, counted_in.scores, method),)
+        simulated = counted_in.scenario.rate is not None
     sure = wording.how_sure(verdict, comparisons)
     informative = wording.informative_gaps(*gained) if gained else wording.Said("")
     words = Words(
         f"{wording.what_to_do(verdict, comparisons, recoverable)} {targets_add_nothing(method, comparisons)}".strip(),
         cost,
-        wording.how_good(shown, verdict.shrinkage, comparisons[0].stored.study.threshold),
+        wording.how_good(shown, verdict.shrinkage, comparisons[0].stored.study.threshold, simulated),
         sure.plainly,
         informative.plainly,
         f"{sure.in_figures} {informative.in_figures}".strip(),

@@ -39,13 +39,17 @@ def what_to_do(verdict: Verdict, comparisons: Sequence[Comparison], recoverable:
         advice += f" The setting `prefer` names {plan.study.prefer}, which is not ranked."
     text = f"For the gaps in {listed(targets)}, {advice}"
     if verdict.gaps_matter == "yes" and not recoverable:
-        text = (
-            f"Collect {listed(targets)} wherever you can: no method recovers {'it' if len(targets) == 1 else 'them'}. "
-            f"For the gaps that remain, {advice}"
-        )
+        text = f"{_collect(targets)} For the gaps that remain, {advice}"
     simpler = verdict.simplest and plan.methods.index(verdict.simplest) < plan.methods.index(name)
     text += f" Simpler, and about as good: {_method(plan, str(verdict.simplest))}." if simpler else ""
     return f"{text} {not_exported(verdict, plan)}".strip()
+
+
+def _collect(targets: Sequence[str]) -> str:
+    """The loss is that of all the targets together, so it may be owed to only one of them."""
+    if len(targets) == 1:
+        return f"Collect {targets[0]} wherever you can: no method recovers it."
+    return f"Collect {listed(targets)} wherever you can: no method recovers them all. A scan tells which ones matter."
 
 
 def not_exported(verdict: Verdict, plan: CohortPlan) -> str:
@@ -132,12 +136,17 @@ def error_of_values(name: str, comparison: Comparison) -> str:
     )
 
 
-def how_good(performance: Sequence[Performance], shrinkage: float | None, threshold: float | str | None) -> str:
+def how_good(
+    performance: Sequence[Performance], shrinkage: float | None, threshold: float | str | None, simulated: bool
+) -> str:
+    """`simulated` says that the figures are with the deleted values that the answer before this one describes."""
     if len(performance) != 1:
         return " ".join(f"{own.cohort}: AUC {estimate(own.auc)}." for own in performance if own.auc)
     [own], sentences = performance, []
     if own.auc:
-        sentences.append(f"Its AUC is {estimate(own.auc)}, where 0.5 is chance.")
+        sentences.append(
+            f"{'With those gaps, its' if simulated else 'Its'} AUC is {estimate(own.auc)}, where 0.5 is chance."
+        )
     if own.sensitivity and own.specificity:
         flags = whom_it_flags(own.sensitivity.value, own.specificity.value)
         sentences.append(f"At {_threshold(threshold)}, {flags[0].lower()}{flags[1:]}")
@@ -197,8 +206,9 @@ def informative_gaps(gain: Loss, comparison: Comparison) -> Said:
     )
     amount = _amount(gain.loss, gain.metric)
     return Said(
-        f"{plainly} If gaps will arise that way in use, a missing flag may do better: rank it with `gaps_persist`.",
-        f"{capitalised(where(comparison))}, a missing flag ({gain.versus}) gains {amount}{ends}.",
+        f"{plainly} If gaps will arise that way in use, a missing flag may do better: say so with `gaps_persist`.",
+        f"{capitalised(where(comparison))}, a missing flag ({gain.versus}) gains {amount}{ends}, "
+        "but only if new patients' gaps arise the same way.",
     )
 
 

@@ -12,6 +12,8 @@ from ...numerics.arrays import Floats, Ints
 
 FARTHEST = 3.0
 """In standard deviations. Bends and products see no value beyond this, so an odd patient is extrapolated by lines."""
+FEW_DRAWS = 8
+"""With fewer, a patient's terms must lie together, or their sum's last bit depends on the number of patients."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,7 @@ class Curves:
         np.abs(bends, out=bends)
         products *= inside.take(second, axis=0)
         terms = terms.reshape(len(terms), *by_feature.shape[1:]).swapaxes(0, -2)
-        # BLAS sums a lone draw's terms in an order that depends on their spacing, and so on the other patients.
-        return terms if features.shape[-1] > 1 else np.ascontiguousarray(terms)
+        return np.ascontiguousarray(terms) if features.shape[-1] < FEW_DRAWS else terms
 
     @cached_property
     def _places(self) -> tuple[Ints, ...]:
