@@ -31,7 +31,7 @@ def reading_of(draft: Draft) -> Reading:
         columns=tuple(_column_reading(draft, name, by_header.get(name, [])) for name in table.headers),
         notes=_once(finding.text for finding in findings if not isinstance(finding, Caution)),
         warnings=_once(finding.text for finding in findings if isinstance(finding, Caution)),
-        codings=tuple(replace(source[name].coding, varies=name in draft.varying) for name in draft.roles),
+        codings=tuple(replace(source[name].coding, varies=name in draft.varying) for name in sorted(draft.roles)),
         id=draft.id,
         decimal=table.decimal,
         visits=draft.visits.labels if draft.visits else (),

@@ -69,6 +69,15 @@ def test_the_same_study_again_fits_nothing(folder, fits):
     assert fits == []
 
 
+def test_the_saved_study_file_fits_nothing_though_it_names_the_targets(tmp_path, fits):
+    with_gaps()[["marker", "age", "stage", "dead"]].to_csv(tmp_path / "cohort.csv", index=False)
+    de.compare(tmp_path / "cohort.csv", outcome="dead", methods=["mode"], jobs=1, out=tmp_path / "saved", **SETTINGS)
+    assert fits
+    fits.clear()
+    de.run(tmp_path / "saved" / "study.toml", out=tmp_path / "saved", jobs=1)
+    assert fits == []
+
+
 @pytest.mark.parametrize("change", [{"seed": 2}, {"formula": "age * marker + stage"}, {"min_cell": 20}])
 def test_other_settings_get_their_own_fits(folder, change):
     quick(with_gaps(), out=folder, **SETTINGS, **change)
