@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
+from math import ceil
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -22,8 +23,8 @@ from .features import Features
 from .table import TrainingTable
 from .valid import ValidValues
 
-NUMBERS_AT_ONCE = 2**22
-"""About as many as a group's tables may hold between them."""
+NUMBERS_AT_ONCE = 2**21
+"""About as many as a group's tables may hold between them. Matching reads them all at each step."""
 ROWS_AT_ONCE = 2**15
 """Beyond so many, a call's own cost is negligible, and a larger group would only overflow the processor's cache."""
 
@@ -151,7 +152,8 @@ class Multiple(MethodFit, Generic[C]):
         self._encoded = table.features.encode(table.values)
         rows, width = self._encoded.shape
         numbers = (rows + 2 * width) * width  # the table, and two matrices for regressions
-        size = max(min(ROWS_AT_ONCE // rows, NUMBERS_AT_ONCE // numbers), 1)
+        most = max(min(ROWS_AT_ONCE // rows, NUMBERS_AT_ONCE // numbers), 1)
+        size = ceil(draws / ceil(draws / most))  # so that the groups are about equal
         self._groups = [range(draws)[first : first + size] for first in range(0, draws, size)]
         self._runs: dict[range, Run] = {}
         self._posteriors: dict[int, Posterior] = {}

@@ -1,5 +1,6 @@
 """The patients whom a fitted pipeline meets, without their outcomes."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -83,14 +84,17 @@ class HeldOutFold:
         gaps = np.vstack([np.isnan(self.with_deletions), np.isnan(self.patients.probes), *others])
         return gaps[row_patterns(gaps).first_rows]
 
-    def filled(self, filler: Filler) -> list[Completed]:
-        """`with_deletions`, by draw. The last answer is kept, as methods that differ in training alone share it."""
+    def filled(self, filler: Filler) -> Iterator[Completed]:
+        """`with_deletions`, by draw, once that is asked for.
+
+        The last answer is kept, as methods that differ in training alone share it.
+        """
         if filler.background not in self._others_filled:
             self._others_filled[filler.background] = filler.with_others_filled(self.with_deletions, self.keys)
         if (key := (filler.imputer, filler.background)) not in self._filled:
             self._filled.clear()
             self._filled[key] = list(filler.imputer.fill(self._others_filled[filler.background], self.keys))
-        return self._filled[key]
+        yield from self._filled[key]
 
     def by_name(self, risks: Floats) -> dict[str, Floats]:
         """A record's arrays for these patients, from a risk for each of the tables' rows."""

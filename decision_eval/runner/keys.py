@@ -17,7 +17,7 @@ from ..study.cohort_plans import with_development
 from ..study.estimators import fingerprint
 from ..study.settings import SETTINGS
 
-RESULTS_VERSION = 11
+RESULTS_VERSION = 12
 """Raise it when a change to the code changes stored numbers, so that old and new records never mix."""
 _LIBRARIES = (
     "decision-eval",

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...numerics.arrays import Bools, Floats, Ints
+from ..sample import stable_order
 from .conditional import FARTHEST, Conditional, Curves
 from .ridge import BENDS, LINES, NEGLIGIBLE, PRODUCTS, EvidenceRidge
 from .strata import normal_scores
@@ -18,7 +19,7 @@ KNOTS = np.array([-1.3, -0.5, 0.0, 0.5, 1.3])
 """In standard deviations from the mean, so that no knot is a patient's value."""
 MOST_CURVED = 8
 """The features that get bends and products, as products grow with the square of their number."""
-SLICE_EDGES = ndtr(np.linspace(-2.5, 2.5, 21))
+SLICE_EDGES = ndtr(np.linspace(-2.5, 2.5, 21)).tolist()
 DECIMALS = 3
 
 
@@ -92,7 +93,7 @@ def _chi_squares(terms: Floats, responses: Floats) -> Floats:
 def _possible_curves(rows: RecordedRows, curved: Ints) -> Curves:
     """Bends with enough rows on both sides, and products with enough rows in each quadrant."""
     features, count = rows.features[curved], rows.features.shape[1]
-    beyond = (features[:, None] > KNOTS[:, None]).sum(axis=2)
+    beyond = (features[:, None] > KNOTS[:, None]).sum(axis=2, dtype=np.int32)
     bent, knots = np.nonzero((np.minimum(beyond, count - beyond) >= rows.fewest) & rows.is_number[curved, None])
     high = (features > 0).astype(float)
     both = high @ high.T
@@ -104,7 +105,7 @@ def _possible_curves(rows: RecordedRows, curved: Ints) -> Curves:
 
 def _quantile_map(expected: Floats, noise: float, recorded: Floats, rows: RecordedRows) -> tuple[Floats, Floats]:
     """The slices' means of draws for these rows, and those of their recorded values."""
-    least = rows.fewest * rows.weights.max() / len(recorded)
+    least = rows.fewest * float(rows.weights.max()) / len(recorded)
     edges = [0.0]
     for edge in SLICE_EDGES:
         if edge - edges[-1] >= least and 1 - edge >= least:
@@ -115,21 +116,21 @@ def _quantile_map(expected: Floats, noise: float, recorded: Floats, rows: Record
     order = np.argsort(expected).repeat(repeats)
     shuffled = (np.arange(len(order)) * 0.6180339887498949 * 4096).astype(int) % 4096  # by the golden ratio: evenly
     draws = expected[order] + noise * normal_scores(4096)[shuffled]
-    coarse = _in_groups(recorded, rows.fewest).clip(*rows.limits)
-    return _slice_means(draws, rows.weights[order], edges), _slice_means(coarse, rows.weights, edges)
+    by_draw, by_value = np.argsort(draws), stable_order(recorded)
+    coarse = _in_groups(recorded[by_value], rows.fewest).clip(*rows.limits)
+    drawn = _slice_means(draws[by_draw], rows.weights[order[by_draw]], edges)
+    return drawn, _slice_means(coarse, rows.weights[by_value], edges)
 
 
-def _in_groups(values: Floats, size: int) -> Floats:
+def _in_groups(ordered: Floats, size: int) -> Floats:
     """Each value becomes the median of its group of neighbours, so that no mean can be solved for a small count."""
-    order, grouped = np.argsort(values, kind="stable"), np.empty(len(values))
-    groups = max(len(values) // size, 1)
-    group = np.arange(len(values)) * groups // len(values)
-    grouped[order] = values[order[((group + 0.5) * len(values) / groups).astype(int)]]
-    return grouped
+    groups = max(len(ordered) // size, 1)
+    group = np.arange(len(ordered)) * groups // len(ordered)
+    return ordered[((group + 0.5) * len(ordered) / groups).astype(int)]
 
 
-def _slice_means(values: Floats, weights: Floats, edges: list[float]) -> Floats:
+def _slice_means(ordered: Floats, weights: Floats, edges: list[float]) -> Floats:
     """The weighted mean of the sorted values between each two of these cumulative shares."""
-    order, shares = np.argsort(values), weights / weights.sum()
-    reached, totals = (np.append(0, part[order].cumsum()) for part in (shares, shares * values))
+    shares = weights / weights.sum()
+    reached, totals = (np.append(0, part.cumsum()) for part in (shares, shares * ordered))
     return np.diff(np.interp(edges, reached, totals)) / np.diff(edges)

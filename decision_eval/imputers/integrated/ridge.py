@@ -48,15 +48,16 @@ class EvidenceRidge:
     def fit(self, kept: Bools) -> Ridge:
         """On these terms, which include every line."""
         gram, moments, blocks = self._gram[kept].compress(kept, axis=1), self._moments[:, kept], self._blocks[kept]
-        penalties = np.array([10.0, 200.0, 200.0])
+        in_block = np.eye(3)[blocks]
+        terms, penalties = in_block.sum(axis=0), np.array([10.0, 200.0, 200.0])
         for _ in range(30):
             slopes, inverse_diagonal = _solved(gram, self._lines, penalties[blocks], moments)
-            determined = 1 - penalties[blocks] * inverse_diagonal
-            parameters = np.bincount(blocks, determined, 3).astype(float)
-            residual_squares = self._squares - ((2 * moments - slopes @ gram) * slopes).sum(axis=1)
+            parameters = terms - penalties * (inverse_diagonal @ in_block)
+            squared_slopes = np.square(slopes) @ in_block  # by response and block
+            residual_squares = self._squares - np.vecdot(moments, slopes) - squared_slopes @ penalties
             variances = np.maximum(residual_squares / max(self._patients - 1 - parameters.sum(), 1), 1e-4)
-            sizes = np.bincount(blocks, (np.square(slopes) / variances[:, None]).sum(axis=0), 3) / len(slopes)
-            before, penalties = penalties, ((parameters + 1e-6) / (sizes + 1e-13)).clip(1e-2, 1e7)
+            sizes = (1 / variances) @ squared_slopes / len(slopes)
+            before, penalties = penalties, np.minimum(np.maximum((parameters + 1e-6) / (sizes + 1e-13), 1e-2), 1e7)
             settled = np.abs(np.log(penalties / before)) < 0.1
             vanishing = (parameters < NEGLIGIBLE / 2) & (penalties > before)
             if (settled | vanishing).all():
@@ -77,9 +78,10 @@ def _solved(gram: Floats, lines: int, penalties: Floats, moments: Floats) -> tup
     slopes = moments * inverse_diagonal
     if len(gram) > lines:
         curves_on_lines = gram[:lines, lines:] * inverse_diagonal[:lines, None]
-        unexplained = gram[lines:, lines:] + np.diag(penalties[lines:]) - gram[lines:, :lines] @ curves_on_lines
-        of_curves = dtrtri(dpotrf(unexplained)[0], overwrite_c=1)[0]
+        unexplained = gram[lines:, lines:] - gram[lines:, :lines] @ curves_on_lines
+        unexplained.ravel()[:: len(unexplained) + 1] += penalties[lines:]
+        of_curves = dtrtri(dpotrf(unexplained.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0].T
         root = np.concatenate([curves_on_lines @ -of_curves, of_curves])
         slopes += moments @ root @ root.T
-        inverse_diagonal += np.einsum("ij,ij->i", root, root)
+        inverse_diagonal += np.vecdot(root, root)
     return slopes, inverse_diagonal
