@@ -68,10 +68,11 @@ def _on_new_patients(filler: Filler, pipeline: FittedPipeline | None, new: HeldO
     if recorder.method.estimator is not None:
         # A user's imputer may learn from the table that it fills, and a redrawn row can hold a deleted value.
         new = HeldOutFold(new.patients, new.rows, with_redrawn=False)
+    patients = new.patients
     if recorder.imputes:
         recorder.add_imputations(new.scored, list(new.filled(filler)))
     if pipeline:
-        patients, draws = new.patients, new.filled(filler) if new.values is new.with_deletions else None
+        draws = new.filled(filler) if new.values is new.with_deletions else None
         completed = pipeline.completed(new.values, new.keys, draws)
         for name, risks in new.by_name(pipeline.risk_of_draws(completed, new.gaps)).items():
             recorder.add_risks(name, new.places, risks)

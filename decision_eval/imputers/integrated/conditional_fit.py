@@ -13,7 +13,7 @@ from ...numerics.arrays import Bools, Floats, Ints
 from ..sample import stable_order
 from .conditional import FARTHEST, Conditional, Curves
 from .ridge import BENDS, LINES, NEGLIGIBLE, PRODUCTS, EvidenceRidge
-from .strata import normal_scores
+from .strata import FINE, normal_scores
 
 KNOTS = np.array([-1.3, -0.5, 0.0, 0.5, 1.3])
 """In standard deviations from the mean, so that no knot is a patient's value."""
@@ -114,8 +114,8 @@ def _quantile_map(expected: Floats, noise: float, recorded: Floats, rows: Record
 
     repeats = -(-4000 // len(recorded))
     order = np.argsort(expected).repeat(repeats)
-    shuffled = (np.arange(len(order)) * 0.6180339887498949 * 4096).astype(int) % 4096  # by the golden ratio: evenly
-    draws = expected[order] + noise * normal_scores(4096)[shuffled]
+    shuffled = (np.arange(len(order)) * 0.6180339887498949 * FINE).astype(int) % FINE  # by the golden ratio: evenly
+    draws = expected[order] + noise * normal_scores(FINE)[shuffled]
     by_draw, by_value = np.argsort(draws), stable_order(recorded)
     coarse = _in_groups(recorded[by_value], rows.fewest).clip(*rows.limits)
     drawn = _slice_means(draws[by_draw], rows.weights[order[by_draw]], edges)

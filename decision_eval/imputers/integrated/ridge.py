@@ -49,10 +49,10 @@ class EvidenceRidge:
         """On these terms, which include every line."""
         gram, moments, blocks = self._gram[kept].compress(kept, axis=1), self._moments[:, kept], self._blocks[kept]
         in_block = np.eye(3)[blocks]
-        terms, penalties = in_block.sum(axis=0), np.array([10.0, 200.0, 200.0])
+        terms_by_block, penalties = in_block.sum(axis=0), np.array([10.0, 200.0, 200.0])
         for _ in range(30):
             slopes, inverse_diagonal = _solved(gram, self._lines, penalties[blocks], moments)
-            parameters = terms - penalties * (inverse_diagonal @ in_block)
+            parameters = terms_by_block - penalties * (inverse_diagonal @ in_block)
             squared_slopes = np.square(slopes) @ in_block  # by response and block
             residual_squares = self._squares - np.vecdot(moments, slopes) - squared_slopes @ penalties
             variances = np.maximum(residual_squares / max(self._patients - 1 - parameters.sum(), 1), 1e-4)
@@ -79,7 +79,7 @@ def _solved(gram: Floats, lines: int, penalties: Floats, moments: Floats) -> tup
     if len(gram) > lines:
         curves_on_lines = gram[:lines, lines:] * inverse_diagonal[:lines, None]
         unexplained = gram[lines:, lines:] - gram[lines:, :lines] @ curves_on_lines
-        unexplained.ravel()[:: len(unexplained) + 1] += penalties[lines:]
+        unexplained.flat[:: len(unexplained) + 1] += penalties[lines:]
         of_curves = dtrtri(dpotrf(unexplained.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0].T
         root = np.concatenate([curves_on_lines @ -of_curves, of_curves])
         slopes += moments @ root @ root.T
